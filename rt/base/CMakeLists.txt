@@ -1,0 +1,7 @@
+find_package(fmt REQUIRED GLOBAL)
+find_package(spdlog REQUIRED GLOBAL)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.4)
+
+corbel_layer(base
+  SOURCES cgroup.cpp error.cpp file.cpp log.cpp options.cpp placement.cpp process.cpp text.cpp thread.cpp topology.cpp
+  USES fmt::fmt spdlog::spdlog PkgConfig::hwloc)

@@ -1,0 +1,151 @@
+// The table of options, and how each is read and shown.
+#include "rt/base/options.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <random>
+
+#include "rt/base/error.hpp"
+#include "rt/base/process.hpp"
+#include "rt/base/text.hpp"
+
+namespace corbel::rt {
+namespace {
+
+// Thrown by a parser; `apply_setting` adds the option and the value.
+[[noreturn]] void expected(const std::string& what) { throw failure(CORBEL_BAD_ARGUMENT, what); }
+
+bool is_word(std::string_view value, std::string_view word) { return lower_case(trimmed(value)) == word; }
+
+// The words stand in the order of their enum.
+constexpr std::array<std::string_view, 2> transport_words{"auto", "ofi"};
+constexpr std::array<std::string_view, 2> leak_words{"off", "sites"};
+constexpr std::array<std::string_view, 3> log_words{"debug", "warning", "off"};
+
+template <class Enum>
+Enum parse_word(std::string_view value, std::span<const std::string_view> words) {
+  std::string listed;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (is_word(value, words[i])) return static_cast<Enum>(i);
+    if (i > 0) listed += i + 1 == words.size() ? " or " : ", ";
+    listed += words[i];
+  }
+  expected(listed);
+}
+
+template <class Enum>
+std::string show_word(Enum value, std::span<const std::string_view> words) {
+  return std::string(words[static_cast<std::size_t>(value)]);
+}
+
+bool parse_flag(std::string_view value) {
+  const auto is = [&](std::string_view word) { return is_word(value, word); };
+  if (is("1") || is("true") || is("yes") || is("on")) return true;
+  if (is("0") || is("false") || is("no") || is("off")) return false;
+  expected("1 or 0");
+}
+
+std::uint64_t parse_size_within(std::string_view value, std::uint64_t least, std::uint64_t most) {
+  const std::optional<std::uint64_t> size = parse_size(value);
+  if (!size) expected("a size such as 512M, 4GiB or 1.5g");
+  if (*size < least) expected(fmt::format("at least {}; a number without a unit is bytes", format_size(least)));
+  if (*size > most) expected(fmt::format("at most {}", format_size(most)));
+  return *size;
+}
+
+void parse_workers(options& into, std::string_view value) {
+  const std::uint64_t count = parse_count(value).value_or(0);
+  if (!is_word(value, "auto") && (count < 1 || count > max_workers)) {
+    expected(fmt::format("auto or a whole number from 1 to {}", max_workers));
+  }
+  into.workers = static_cast<int>(count);
+}
+
+void parse_shuffle(options& into, std::string_view value) {
+  into.shuffle = is_word(value, "random") ? std::random_device{}() : parse_count(value);
+  if (!into.shuffle && !is_word(value, "off")) expected("off, random or a whole number");
+}
+
+void parse_report(options& into, std::string_view value) {
+  if (value.empty()) expected("the name of a file");
+  // The program may change its directory before the report is written.
+  into.report = std::filesystem::absolute(value).string();
+}
+
+constexpr std::array<option_spec, 9> specs{{
+    {"workers", "W", "Workers on each locale (default: auto, one for each of its cores)", parse_workers,
+     [](const options& from) { return from.workers == 0 ? std::string("auto") : std::to_string(from.workers); }},
+    {"transport", "auto|ofi", "auto: shared memory within a host; ofi: libfabric between all locales",
+     [](options& into, std::string_view value) {
+       into.transport = parse_word<transport_choice>(value, transport_words);
+     },
+     [](const options& from) { return show_word(from.transport, transport_words); }},
+    {"leaks", "off|sites", "Report what is still allocated at the end, by source line (default: sites)",
+     [](options& into, std::string_view value) { into.leaks = parse_word<leak_mode>(value, leak_words); },
+     [](const options& from) { return show_word(from.leaks, leak_words); }},
+    {"fail-on-leak", nullptr, "Exit with 23 if the program succeeds but leaks",
+     [](options& into, std::string_view value) { into.fail_on_leak = parse_flag(value); },
+     [](const options& from) { return std::string(from.fail_on_leak ? "1" : "0"); }},
+    {"memory-limit", "SIZE", "Most heap for each locale, such as 4G (default: auto, its share of the host or cgroup)",
+     [](options& into, std::string_view value) {
+       into.memory_limit = is_word(value, "auto") ? 0 : parse_size_within(value, 1U << 20U, UINT64_MAX);
+     },
+     [](const options& from) { return from.memory_limit == 0 ? std::string("auto") : format_size(from.memory_limit); }},
+    {"report", "FILE", "Write the job's leaks and communication to FILE, as JSON", parse_report,
+     [](const options& from) { return from.report; }},
+    {"stack-size", "SIZE", "Stack that each task can count on (default: 1M)",
+     [](options& into, std::string_view value) { into.stack_size = parse_size_within(value, 64U << 10U, 4ULL << 30U); },
+     [](const options& from) { return format_size(from.stack_size); }},
+    {"shuffle", "SEED", "Shuffle the order in which tasks run, to shake out races: a number, random or off",
+     parse_shuffle,
+     [](const options& from) { return from.shuffle ? std::to_string(*from.shuffle) : std::string("off"); }},
+    {"log", "debug|warning|off", "How much Corbel says on standard error (default: warning)",
+     [](options& into, std::string_view value) { into.log = parse_word<log_level>(value, log_words); },
+     [](const options& from) { return show_word(from.log, log_words); }},
+}};
+
+}  // namespace
+
+std::span<const option_spec> option_specs() noexcept { return specs; }
+
+std::string variable_of(std::string_view option_name) {
+  std::string variable = "CORBEL_";
+  for (const char letter : option_name) variable += letter == '-' ? '_' : static_cast<char>(letter - 'a' + 'A');
+  return variable;
+}
+
+void apply_setting(options& into, const setting& typed, std::string_view spelling) {
+  const auto* const spec =
+      std::ranges::find_if(specs, [&](const option_spec& each) { return typed.name == each.name; });
+  if (spec == specs.end()) {
+    throw failure(CORBEL_BAD_ARGUMENT, fmt::format("there is no option named \"{}\"", printable(typed.name)));
+  }
+  try {
+    spec->parse(into, typed.value);
+  } catch (const failure& wanted) {
+    throw failure(CORBEL_BAD_ARGUMENT,
+                  fmt::format("{} cannot be \"{}\": expected {}", spelling, printable(typed.value), wanted.what()));
+  }
+}
+
+options resolve_options(std::span<const setting> defaults, std::span<const setting> flags) {
+  options resolved;
+  for (const setting& each : defaults) apply_setting(resolved, each, each.name);
+  for (const option_spec& spec : specs) {
+    const bool overridden = std::ranges::any_of(flags, [&](const setting& flag) { return flag.name == spec.name; });
+    const std::string variable = variable_of(spec.name);
+    const char* const value = std::getenv(variable.c_str());
+    if (!overridden && value != nullptr && *value != '\0') apply_setting(resolved, {spec.name, value}, variable);
+  }
+  for (const setting& each : flags) apply_setting(resolved, each, "--" + each.name);
+  if (resolved.fail_on_leak && resolved.leaks == leak_mode::off) {
+    throw failure(CORBEL_BAD_ARGUMENT, "--fail-on-leak could never fail with --leaks off: drop one of the two");
+  }
+  return resolved;
+}
+
+}  // namespace corbel::rt

@@ -1,0 +1,56 @@
+// The options of a job. Each has one name: `--fail-on-leak`, CORBEL_FAIL_ON_LEAK, corbel_set_option("fail-on-leak").
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rt/base/log.hpp"
+
+namespace corbel::rt {
+
+enum class transport_choice : std::uint8_t { automatic, ofi };
+enum class leak_mode : std::uint8_t { off, sites };
+
+struct options {
+  int workers = 0;  // 0: one for each core of the locale
+  transport_choice transport = transport_choice::automatic;
+  leak_mode leaks = leak_mode::sites;
+  bool fail_on_leak = false;
+  std::uint64_t memory_limit = 0;  // for each locale; 0: a share of the cgroup's or the machine's memory
+  std::string report;              // an absolute path, or empty
+  std::uint64_t stack_size = std::uint64_t{1} << 20U;
+  std::optional<std::uint64_t> shuffle;  // the seed
+  log_level log = log_level::warning;
+};
+
+struct option_spec {
+  const char* name;
+  const char* value_name;  // null for a flag, which the command line sets to "1"
+  const char* help;
+  void (*parse)(options& into, std::string_view value);
+  std::string (*show)(const options& from);
+};
+
+// An option as the user typed it.
+struct setting {
+  std::string name;
+  std::string value;
+};
+
+std::span<const option_spec> option_specs() noexcept;
+
+// "fail-on-leak" gives "CORBEL_FAIL_ON_LEAK".
+std::string variable_of(std::string_view option_name);
+
+// Throws a failure that names the option as `spelling` (such as "--workers"), the value, and what is allowed.
+void apply_setting(options& into, const setting& typed, std::string_view spelling);
+
+// The options in force. The launcher's `flags` win over the environment, and that over the program's `defaults`.
+// An empty variable counts as unset. Throws a failure for a bad value or options that contradict each other.
+options resolve_options(std::span<const setting> defaults, std::span<const setting> flags);
+
+}  // namespace corbel::rt

@@ -1,0 +1,119 @@
+// Shares a machine out among locales, and a locale's share among its workers.
+#include "rt/base/placement.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "rt/base/process.hpp"
+
+namespace corbel::rt {
+namespace {
+
+// Part `index` of `count` near-equal runs of `items`. With more parts than items, neighbouring parts share one item.
+template <class T>
+std::span<const T> part_of(std::span<const T> items, std::size_t index, std::size_t count) {
+  const std::size_t first = items.size() * index / count;
+  const std::size_t last = items.size() * (index + 1) / count;
+  return items.subspan(first, std::max<std::size_t>(last - first, 1));
+}
+
+std::vector<std::span<const core>> by_numa_node(std::span<const core> cores) {
+  std::vector<std::span<const core>> nodes;
+  while (!cores.empty()) {
+    const auto end =
+        std::ranges::find_if(cores, [&](const core& each) { return each.numa_node != cores[0].numa_node; });
+    nodes.push_back(cores.first(static_cast<std::size_t>(end - cores.begin())));
+    cores = cores.subspan(nodes.back().size());
+  }
+  return nodes;
+}
+
+// A locale gets whole NUMA nodes or a part of one, never parts of two.
+std::span<const core> cores_of_locale(std::span<const core> cores, std::size_t locale, std::size_t locales) {
+  // No locale can have a core to itself, so the kernel balances them better than a fixed split would.
+  if (locales > cores.size()) return cores;
+
+  const std::vector<std::span<const core>> nodes = by_numa_node(cores);
+  if (locales <= nodes.size()) {
+    const auto mine = part_of(std::span(nodes), locale, locales);
+    return {mine.front().begin(), mine.back().end()};
+  }
+  // Each node takes one locale, and each further locale goes where it will have the most cores.
+  std::vector<std::size_t> tenants(nodes.size(), 1);
+  for (std::size_t placed = nodes.size(); placed < locales; ++placed) {
+    std::size_t best = 0;
+    for (std::size_t node = 1; node < nodes.size(); ++node) {
+      if (nodes[node].size() * (tenants[best] + 1) > nodes[best].size() * (tenants[node] + 1)) best = node;
+    }
+    ++tenants[best];
+  }
+  std::size_t node = 0;
+  for (; locale >= tenants[node]; ++node) locale -= tenants[node];
+  return part_of(nodes[node], locale, tenants[node]);
+}
+
+std::vector<unsigned> cpus_of(std::span<const core> cores) {
+  std::vector<unsigned> cpus;
+  for (const core& each : cores) cpus.insert(cpus.end(), each.cpus.begin(), each.cpus.end());
+  return cpus;
+}
+
+// Slow cores are left out while the faster ones are enough for the workers.
+std::vector<core> fastest_cores(std::span<const core> cores, std::size_t workers) {
+  std::vector<core> chosen;
+  for (unsigned kind = 0; chosen.size() < std::min(workers, cores.size()); ++kind) {
+    chosen.clear();
+    std::ranges::copy_if(cores, std::back_inserter(chosen), [&](const core& each) { return each.kind <= kind; });
+  }
+  return chosen;
+}
+
+std::vector<int> victims_of(std::size_t thief, const std::vector<const core*>& homes) {
+  // Among equally near workers each thief starts with its own successor, so that thieves do not all pick one victim.
+  std::vector<int> victims;
+  for (std::size_t step = 1; step < homes.size(); ++step) {
+    victims.push_back(static_cast<int>((thief + step) % homes.size()));
+  }
+  const std::vector<std::uint64_t>& mine = homes[thief]->ancestors;
+  std::ranges::stable_sort(victims, std::greater<>{}, [&](int victim) {
+    return std::ranges::mismatch(mine, homes[static_cast<std::size_t>(victim)]->ancestors).in1 - mine.begin();
+  });
+  return victims;
+}
+
+}  // namespace
+
+placement place(const machine& host, const placement_request& request) {
+  const auto locales = static_cast<std::size_t>(request.locales_on_host);
+  const auto mine = cores_of_locale(host.cores, static_cast<std::size_t>(request.locale_on_host), locales);
+
+  std::size_t fair_share = locales > host.cores.size() ? 0 : mine.size();
+  std::size_t can_run = locales > host.cores.size() ? 0 : cpus_of(mine).size();
+  if (request.limits.cpus) {
+    const auto quota = static_cast<std::size_t>(std::ceil(*request.limits.cpus)) / locales;
+    fair_share = std::min(fair_share, quota);
+    can_run = std::min(can_run, quota);
+  }
+  const std::size_t workers = request.workers > 0 ? static_cast<std::size_t>(request.workers)
+                                                  : std::clamp<std::size_t>(fair_share, 1, max_workers);
+
+  placement placed;
+  placed.cpus = cpus_of(mine);
+  placed.oversubscribed = workers > can_run;
+  // A tenth is left for what is not in a heap: code, stacks, malloc, and the kernel's own tables.
+  placed.memory = std::min(host.memory, request.limits.memory.value_or(host.memory)) / 10 * 9 / locales;
+
+  const std::vector<core> used = fastest_cores(mine, workers);
+  placed.mixed_speeds = std::ranges::any_of(used, [&](const core& each) { return each.kind != used[0].kind; });
+  std::vector<const core*> homes;
+  for (std::size_t worker = 0; worker < workers; ++worker) {
+    const auto home = part_of(std::span(used), worker, workers);
+    homes.push_back(home.data());
+    placed.workers.push_back({locales > host.cores.size() ? placed.cpus : cpus_of(home), home[0].numa_node, {}});
+  }
+  for (std::size_t worker = 0; worker < workers; ++worker) placed.workers[worker].victims = victims_of(worker, homes);
+  return placed;
+}
+
+}  // namespace corbel::rt

@@ -1,0 +1,48 @@
+// The part of the machine that this process may use, as plain data read from hwloc.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+struct hwloc_topology;
+
+namespace corbel::rt {
+
+struct core {
+  std::vector<unsigned> cpus;  // its hardware threads that are in the cpuset, by the OS's numbers; never empty
+  unsigned numa_node = 0;
+  // The objects that hold the core, from the machine down. Two cores are as near as their common prefix is long.
+  std::vector<std::uint64_t> ancestors;
+  unsigned kind = 0;  // 0 for the fastest cores of the cpuset, then 1, ...
+};
+
+struct machine {
+  std::vector<core> cores;  // neighbours stand together; never empty
+  std::uint64_t memory = 0;
+};
+
+class topology {
+ public:
+  // This machine, cut down to the calling thread's cpuset. hwloc's HWLOC_SYNTHETIC and HWLOC_XMLFILE put another
+  // machine in its place, on which binding does nothing.
+  topology();
+  topology(const topology&) = delete;
+  topology& operator=(const topology&) = delete;
+  ~topology();
+
+  [[nodiscard]] const machine& usable() const noexcept { return usable_; }
+
+  // A refusal is logged and is no error: an unbound thread is only slower.
+  void bind_this_thread(std::span<const unsigned> cpus) const noexcept;
+
+ private:
+  hwloc_topology* handle_ = nullptr;
+  machine usable_;
+};
+
+// "0-3,8".
+std::string format_ranges(std::vector<unsigned> numbers);
+
+}  // namespace corbel::rt

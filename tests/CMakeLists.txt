@@ -1,0 +1,68 @@
+# The tests mirror the source tree. Those labelled "core" also run under the sanitizers.
+
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+set(corbel_command "${PROJECT_BINARY_DIR}/bin/corbel")
+set(test_seconds 120)
+
+add_library(corbel_test_process STATIC support/process.cpp)
+target_include_directories(corbel_test_process PUBLIC "${PROJECT_SOURCE_DIR}")
+target_compile_definitions(corbel_test_process PUBLIC CORBEL_COMMAND="${corbel_command}"
+                                                      CORBEL_TEST_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+
+# A program that tests start, as CORBEL_TEST_BIN "/NAME".
+function(corbel_test_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE Corbel::corbel Threads::Threads)
+endfunction()
+
+# GoogleTest cases that run outside any job, each in a process of its own. They may use the runtime's internals.
+#   corbel_plain_test(NAME [CORE] SOURCES file... [USES library...])
+function(corbel_plain_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "CORE" "" "SOURCES;USES")
+  add_executable(${name} ${test_SOURCES})
+  target_link_libraries(${name} PRIVATE ${test_USES} corbel_test_process corbel_internals GTest::gmock_main)
+  set(label whole)
+  if(test_CORE)
+    set(label core)
+  endif()
+  gtest_discover_tests(${name} TEST_PREFIX "${name}." DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       PROPERTIES TIMEOUT ${test_seconds} LABELS ${label})
+endfunction()
+
+# GoogleTest cases that run as the main task of locale 0 of a real job, through the public interface. A leak fails it.
+#   corbel_job_test(NAME SOURCES file... [DISTRIBUTED])
+# A local test runs at several worker counts and shuffled; a distributed one at 1, 2 and 5 locales on both transports.
+add_library(corbel_test_job_main OBJECT support/job_main.cpp)
+target_include_directories(corbel_test_job_main PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(corbel_test_job_main PUBLIC Corbel::corbel GTest::gmock Threads::Threads)
+
+function(corbel_job_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "DISTRIBUTED" "" "SOURCES")
+  add_executable(${name} ${test_SOURCES})
+  target_link_libraries(${name} PRIVATE corbel_test_job_main)
+  if(test_DISTRIBUTED)
+    set(shapes "1_locale -n 1 --workers 2"
+               "2_locales_shm -n 2 --workers 1" "2_locales_ofi -n 2 --workers 1 --transport ofi"
+               "5_locales_shm -n 5 --workers 2" "5_locales_ofi -n 5 --workers 2 --transport ofi"
+               "3_locales_shuffled -n 3 --workers 2 --shuffle random")
+  else()
+    set(shapes "1_worker --workers 1" "2_workers --workers 2" "5_workers --workers 5"
+               "3_workers_shuffled --workers 3 --shuffle random")
+  endif()
+  foreach(shape IN LISTS shapes)
+    separate_arguments(shape)
+    list(POP_FRONT shape suffix)
+    add_test(NAME ${name}.${suffix} COMMAND "${corbel_command}" run ${shape} --fail-on-leak -- $<TARGET_FILE:${name}>)
+    set_tests_properties(${name}.${suffix} PROPERTIES TIMEOUT ${test_seconds} LABELS core
+                         ENVIRONMENT "CORBEL_RUN_DIR=${PROJECT_BINARY_DIR}/tests/run")
+  endforeach()
+endfunction()
+
+foreach(part base boot telemetry leakcheck mem task comm array job agent cli install)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
+    add_subdirectory(${part})
+  endif()
+endforeach()
