@@ -16,6 +16,11 @@ foreach(stem _Znwm _Znam _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm)
   endforeach()
 endforeach()
 
+# Its settings and its fork handlers come from rt/mem/arena.cpp, not from the environment and the C library.
+list(APPEND renames
+  --redefine-sym malloc_conf=private_jemalloc_conf --redefine-sym secure_getenv=private_jemalloc_getenv
+  --redefine-sym readlink=private_jemalloc_readlink --redefine-sym pthread_atfork=private_jemalloc_atfork)
+
 set(renamed "${PROJECT_BINARY_DIR}/libcorbel_jemalloc.a")
 add_custom_command(
   OUTPUT "${renamed}"

@@ -1,0 +1,43 @@
+// The front of a thread's cache: a stack of free blocks for each size class. This is all that the fast paths touch.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+
+#include "rt/mem/size_class.hpp"
+
+namespace corbel::rt::mem {
+
+// For each class: bottom <= top <= end, and [bottom, top) are free blocks. They are arrays and not lists, so freeing a
+// block does not touch it, and allocating never waits for a cache line that another thread wrote.
+struct block_stacks {
+  // Written by the owning thread only. Relaxed: others read it just to add up what is cached.
+  std::array<std::atomic<void**>, class_count> top{};
+  std::array<void**, class_count> bottom{};
+  std::array<void**, class_count> end{};
+
+  bool pop(std::size_t size_class, void*& block) noexcept {
+    void** const above = top[size_class].load(std::memory_order_relaxed);
+    if (above == bottom[size_class]) [[unlikely]]
+      return false;
+    top[size_class].store(above - 1, std::memory_order_relaxed);
+    block = above[-1];
+    return true;
+  }
+
+  bool push(std::size_t size_class, void* block) noexcept {
+    void** const above = top[size_class].load(std::memory_order_relaxed);
+    if (above == end[size_class]) [[unlikely]]
+      return false;
+    *above = block;
+    top[size_class].store(above + 1, std::memory_order_relaxed);
+    return true;
+  }
+};
+
+// Never null. A thread without a cache points at stacks that are both empty and full, so the fast paths need no check
+// for a first use, a stopped job, a forked child or AddressSanitizer.
+extern constinit thread_local block_stacks* my_stacks;
+
+}  // namespace corbel::rt::mem

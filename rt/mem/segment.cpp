@@ -1,0 +1,130 @@
+// Mapping segments, within whatever limits the system sets on address space and files.
+#include "rt/mem/segment.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "rt/base/bytes.hpp"
+#include "rt/base/file.hpp"
+#include "rt/base/log.hpp"
+#include "rt/mem/side_table.hpp"
+
+namespace corbel::rt::mem {
+
+constinit segment_directory segments;
+constinit std::array<std::atomic<std::uint8_t>, chunk_count> segment_of_chunk{};
+
+namespace {
+
+constexpr int anonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+// Zero on failure.
+std::uintptr_t reserve(std::uintptr_t hint, std::size_t bytes) noexcept {
+  void* const start = mmap(reinterpret_cast<void*>(hint), bytes, PROT_NONE, anonymous, -1, 0);
+  return start == MAP_FAILED ? 0 : reinterpret_cast<std::uintptr_t>(start);
+}
+
+void unmap(std::uintptr_t start, std::size_t bytes) noexcept {
+  if (bytes != 0) munmap(reinterpret_cast<void*>(start), bytes);
+}
+
+// Address space that starts at a chunk. Zero on failure.
+std::uintptr_t reserve_aligned(std::size_t bytes) noexcept {
+  if (const std::uintptr_t padded = reserve(0, bytes + chunk_bytes); padded != 0) {
+    const std::uintptr_t start = round_up(padded, chunk_bytes);
+    unmap(padded, start - padded);
+    unmap(start + bytes, padded + chunk_bytes - start);
+    return start;
+  }
+  // `ulimit -v` leaves no room for padding. So ask for chunks by address, below the place that the kernel would pick.
+  std::uintptr_t hint = 0;
+  for (std::uint32_t tries = 0; tries < max_segments; ++tries) {
+    const std::uintptr_t start = reserve(hint, bytes);
+    if (start % chunk_bytes == 0) return start;
+    unmap(start, bytes);
+    hint = hint == 0 ? start / chunk_bytes * chunk_bytes : hint - chunk_bytes;
+  }
+  return 0;
+}
+
+unique_fd make_file(std::size_t bytes) noexcept {
+  if (bytes > file_size_limit()) return {};
+  unique_fd file(memfd_create("corbel-heap", MFD_CLOEXEC));
+  if (file && ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) file.reset();
+  return file;
+}
+
+const segment* publish(std::byte* base, std::size_t bytes, int fd) noexcept {
+  // Relaxed: this thread is the only writer. Release: see segment_directory.
+  const std::uint32_t id = segments.last_id.load(std::memory_order_relaxed) + 1;
+  segments.by_id[id] = {id, base, bytes, fd};
+  segments.last_id.store(id, std::memory_order_release);
+  const auto first = reinterpret_cast<std::uintptr_t>(base);
+  for (std::uintptr_t address = first; address < first + bytes; address += chunk_bytes) {
+    segment_of_chunk[address >> chunk_bits].store(static_cast<std::uint8_t>(id), std::memory_order_release);
+  }
+  return &segments.by_id[id];
+}
+
+const segment* map_segment(std::size_t bytes, bool shared) noexcept {
+  const std::uintptr_t start = reserve_aligned(bytes);
+  if (start == 0) return nullptr;
+  auto* const base = reinterpret_cast<std::byte*>(start);
+  unique_fd file = shared ? make_file(bytes) : unique_fd();
+  const int flags = MAP_FIXED | (file ? MAP_SHARED : anonymous);
+  if ((start + bytes - 1) >> address_bits != 0 ||
+      mmap(base, bytes, PROT_READ | PROT_WRITE, flags, file.get(), 0) == MAP_FAILED || !add_side_table(base, bytes)) {
+    unmap(start, bytes);
+    return nullptr;
+  }
+  madvise(base, bytes, MADV_HUGEPAGE);
+
+  static bool warned = false;
+  if (shared && !file && !std::exchange(warned, true)) {
+    log_warning(
+        "part of the heap cannot be shared, so other locales will reach it more slowly\n"
+        "  Raise the limits on file size and open files (ulimit -f, ulimit -n).");
+  }
+  return publish(base, bytes, file.release());
+}
+
+}  // namespace
+
+std::size_t page_bytes() noexcept { return static_cast<std::size_t>(getpagesize()); }
+
+const segment* add_segment(std::size_t needed, std::size_t wanted, bool shared) noexcept {
+  if (segment_by_id(max_segments - 1) != nullptr) return nullptr;
+  if (shared) {
+    // A smaller segment is better than a private one, but not so small that the ids run out.
+    const std::size_t largest_file = file_size_limit() / page_bytes() * page_bytes();
+    if (largest_file >= std::max(needed, wanted / 16)) wanted = std::min(wanted, largest_file);
+  }
+  for (std::size_t bytes = wanted;; bytes = std::max<std::size_t>(needed, round_up(bytes / 2, page_bytes()))) {
+    if (const segment* const made = map_segment(bytes, shared)) return made;
+    if (bytes == needed) return nullptr;
+  }
+}
+
+bool discard_pages(void* start, std::size_t bytes) noexcept {
+  const segment* const home = segment_of(start);
+  if (home == nullptr) return false;
+  discard_entries(start, bytes);
+  // On a file, MADV_DONTNEED would only unmap the pages.
+  return madvise(start, bytes, home->fd >= 0 ? MADV_REMOVE : MADV_DONTNEED) == 0;
+}
+
+void unshare_segments() noexcept {
+  for (std::uint32_t id = 1; const segment* const each = segment_by_id(id); ++id) {
+    if (each->fd < 0) continue;
+    const int flags = MAP_FIXED | MAP_PRIVATE | MAP_NORESERVE;
+    if (mmap(each->base, each->bytes, PROT_READ | PROT_WRITE, flags, each->fd, 0) == MAP_FAILED) {
+      // The child may still exec. A write to the heap then stops it instead of reaching the parent.
+      mprotect(each->base, each->bytes, PROT_READ);
+    }
+  }
+}
+
+}  // namespace corbel::rt::mem

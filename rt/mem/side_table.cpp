@@ -1,0 +1,116 @@
+// Mapping the side table, the entries of direct blocks, and explaining a pointer that is not a live block.
+#include "rt/mem/side_table.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <string_view>
+
+#include "rt/base/bytes.hpp"
+#include "rt/base/log.hpp"
+
+namespace corbel::rt::mem {
+
+constinit std::array<std::atomic<std::uintptr_t>, chunk_count> table_bias{};
+
+namespace {
+
+// How far below a bad pointer to look for a block that holds it. Reading the table maps pages, so there is a bound.
+constexpr std::size_t search_bytes = std::size_t{1} << 30U;
+
+digits hex(const void* pointer) noexcept { return digits(reinterpret_cast<std::uintptr_t>(pointer), 16); }
+
+std::string_view file_of(const telemetry::site_record& site) noexcept {
+  return site.file.empty() ? "an unknown file" : site.file;
+}
+
+[[noreturn]] void explain(const void* pointer, const char* call) noexcept {
+  const segment* const home = segment_of(pointer);
+  if (home == nullptr) {
+    fatal({call, " was given 0x", hex(pointer), ", which is not in this locale's heap\n",
+           "  Free memory with the allocator, and on the locale, that it came from."});
+  }
+  const auto offset = static_cast<std::size_t>(static_cast<const std::byte*>(pointer) - home->base);
+  const block_entry* const table = entry_of(home->base);
+  std::size_t index = offset / granule;
+  const std::size_t lowest = (offset - std::min(offset, search_bytes)) / granule;
+  while (index > lowest && table[index].code == block_entry::not_live) --index;
+
+  const std::size_t inside = offset - (index * granule);
+  if (table[index].code != block_entry::not_live && inside < shape_of(&table[index]).bytes) {
+    const telemetry::site_record& site = telemetry::site_of(table[index].site);
+    fatal({call, " was given 0x", hex(pointer), ", which is ", digits(inside), " bytes inside a block\n",
+           "  allocated at ", file_of(site), ":", digits(site.line), "\n  Pass the address that the allocation gave."});
+  }
+  const telemetry::site_id last = offset % granule == 0 ? table[offset / granule].site : telemetry::unknown_site;
+  if (last == telemetry::unknown_site) {
+    fatal({call, " was given 0x", hex(pointer), ", which is not a live block: a double free, or a stray pointer\n",
+           "  Free each block once, by the address that the allocation gave."});
+  }
+  const telemetry::site_record& site = telemetry::site_of(last);
+  fatal({call, " was given 0x", hex(pointer), ", which was already freed: a double free\n  last allocated at ",
+         file_of(site), ":", digits(site.line), "\n  Free each block once."});
+}
+
+}  // namespace
+
+void set_direct(block_entry* entry, telemetry::site_id site, block_shape shape) noexcept {
+  entry[0] = {site, block_entry::direct};
+  entry[1].site = static_cast<std::uint16_t>(shape.bytes);
+  entry[2].site = static_cast<std::uint16_t>(shape.bytes >> 16U);
+  entry[3].site = static_cast<std::uint16_t>(shape.bytes >> 32U);
+  entry[4].site = static_cast<std::uint16_t>(std::countr_zero(shape.alignment));
+}
+
+void clear_direct(block_entry* entry) noexcept {
+  entry->code = block_entry::not_live;
+  std::fill(entry + 1, entry + (min_direct_bytes / granule), block_entry{});
+}
+
+block_shape shape_of(const block_entry* entry) noexcept {
+  if (entry->code != block_entry::direct) return {entry->cached_bytes(), granule};
+  return {entry[1].site | std::size_t{entry[2].site} << 16U | std::size_t{entry[3].site} << 32U,
+          std::size_t{1} << entry[4].site};
+}
+
+bool add_side_table(const std::byte* base, std::size_t bytes) noexcept {
+  const std::size_t covered = round_up(bytes, chunk_bytes);
+  const std::size_t table_bytes = covered / heap_bytes_per_table_byte;
+  void* const table =
+      mmap(nullptr, table_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (table == MAP_FAILED) return false;
+  // A large block writes five entries, which must not cost a huge page.
+  madvise(table, table_bytes, MADV_NOHUGEPAGE);
+
+  const auto first = reinterpret_cast<std::uintptr_t>(base);
+  const std::uintptr_t bias = reinterpret_cast<std::uintptr_t>(table) - (first / heap_bytes_per_table_byte) + 1;
+  for (std::uintptr_t address = first; address < first + covered; address += chunk_bytes) {
+    table_bias[address >> chunk_bits].store(bias, std::memory_order_relaxed);  // See the declaration.
+  }
+  return true;
+}
+
+void discard_entries(const void* start, std::size_t bytes) noexcept {
+  const auto entries = reinterpret_cast<std::uintptr_t>(entry_of(start));
+  const std::uintptr_t first = round_up(entries, page_bytes());
+  const std::uintptr_t last = (entries + (bytes / heap_bytes_per_table_byte)) / page_bytes() * page_bytes();
+  if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_DONTNEED);
+}
+
+block_entry* live_entry_of(const void* pointer, const char* call) noexcept {
+  block_entry* entry = nullptr;
+  if (!find_entry(pointer, entry) || entry->code == block_entry::not_live) explain(pointer, call);
+  return entry;
+}
+
+void require_size(const void* block, const block_entry* entry, std::size_t bytes) noexcept {
+  const std::size_t actual = shape_of(entry).bytes;
+  if (actual == bytes) return;
+  const telemetry::site_record& site = telemetry::site_of(entry->site);
+  fatal({"deallocate was told that 0x", hex(block), " has ", digits(bytes), " bytes, but it has ", digits(actual),
+         "\n  allocated at ", file_of(site), ":", digits(site.line),
+         "\n  Pass the size that the block was allocated with, or none."});
+}
+
+}  // namespace corbel::rt::mem

@@ -1,0 +1,152 @@
+// The life of a thread's cache, and where an empty stack gets its blocks.
+#include "rt/mem/thread_cache.hpp"
+
+#include <algorithm>
+#include <new>
+#include <span>
+
+#include "rt/base/sanitizer.hpp"
+#include "rt/base/thread.hpp"
+#include "rt/mem/arena.hpp"
+#include "rt/mem/janitor.hpp"
+#include "rt/mem/reclaim.hpp"
+#include "rt/mem/state.hpp"
+
+namespace corbel::rt::mem {
+namespace {
+
+// A thread leaves another this many batches of a class. Without that, two threads whose needs swing a little would
+// trade blocks for ever, and end up writing to the same cache lines.
+constexpr std::size_t kept_batches = 4;
+
+constinit block_stacks no_stacks;
+
+// Release on adding and acquire on reading: a walker sees each cache whole.
+constinit std::atomic<thread_cache*> newest_cache{nullptr};
+
+}  // namespace
+
+constinit thread_local block_stacks* my_stacks = &no_stacks;
+
+thread_cache::thread_cache() noexcept {
+  void** slot = slots_.data();
+  for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
+    bottom[size_class] = slot;
+    slot += 2 * batch_of(size_class);
+    end[size_class] = slot;
+    set_count(size_class, 0);
+  }
+}
+
+thread_cache* thread_cache::first() noexcept { return newest_cache.load(std::memory_order_acquire); }
+
+thread_cache* thread_cache::mine() noexcept {
+  return my_stacks == &no_stacks ? nullptr : static_cast<thread_cache*>(my_stacks);
+}
+
+thread_cache* thread_cache::attach() noexcept {
+  if (my_stacks != &no_stacks || sanitizer::has_asan()) return mine();
+  thread_cache* cache = first();
+  // Acquire: pairs with the release in at_thread_exit.
+  while (cache != nullptr && cache->owned_.exchange(true, std::memory_order_acquire)) cache = cache->next_;
+  if (cache == nullptr) {
+    cache = new (std::nothrow) thread_cache;
+    if (cache == nullptr) return nullptr;
+    sanitizer::release(cache);
+    cache->next_ = first();
+    while (!newest_cache.compare_exchange_weak(cache->next_, cache, std::memory_order_acq_rel)) {
+    }
+  }
+  sanitizer::acquire(cache);
+  static const thread_exit_hook empty_at_exit(at_thread_exit);
+  empty_at_exit.arm(cache);
+  cache->note_arena();
+  my_stacks = cache;
+  return cache;
+}
+
+void thread_cache::abandon() noexcept { my_stacks = &no_stacks; }
+
+void thread_cache::at_thread_exit(void* cache) noexcept {
+  abandon();
+  if (!heap_is_open()) return;
+  auto& ended = *static_cast<thread_cache*>(cache);
+  ended.spill_all();
+  drain(ended.spare_);
+  sanitizer::release(cache);
+  ended.owned_.store(false, std::memory_order_release);  // The next owner sees the stacks empty.
+}
+
+// Relaxed, in these two: see block_stacks.
+void thread_cache::set_count(std::size_t size_class, std::size_t count) noexcept {
+  top[size_class].store(bottom[size_class] + count, std::memory_order_relaxed);
+}
+std::size_t thread_cache::count(std::size_t size_class) const noexcept {
+  return static_cast<std::size_t>(top[size_class].load(std::memory_order_relaxed) - bottom[size_class]);
+}
+
+// Relaxed: an old value only sends another thread to a farther depot.
+void thread_cache::note_arena() noexcept { arena_.store(arena::chosen(), std::memory_order_relaxed); }
+
+ledger::amount thread_cache::stacked() const noexcept {
+  ledger::amount total;
+  for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
+    const ledger::amount part = ledger::of_blocks(size_class, count(size_class));
+    total.bytes += part.bytes;
+    total.charge += part.charge;
+  }
+  return total;
+}
+
+bool thread_cache::take_from(thread_cache& other, std::size_t size_class) noexcept {
+  const std::size_t kept = &other == this ? 0 : kept_batches * batch_of(size_class);
+  if (other.spare_.blocks(size_class) <= kept) return false;
+  if (other.arena_.load(std::memory_order_relaxed) != arena::chosen()) return false;  // See note_arena.
+  const std::size_t taken = other.spare_.take(size_class, bottom[size_class]);
+  set_count(size_class, taken);
+  return taken != 0;
+}
+
+bool thread_cache::restock(std::size_t size_class) noexcept {
+  if (take_from(*this, size_class) || take_from(*last_supplier_, size_class)) return true;
+  for (thread_cache* other = first(); other != nullptr; other = other->next_) {
+    if (take_from(*other, size_class)) {
+      last_supplier_ = other;
+      return true;
+    }
+  }
+  return false;
+}
+
+bool thread_cache::fill(std::size_t size_class) noexcept {
+  const std::span<void*> blocks(bottom[size_class], batch_of(size_class));
+  const ledger::amount wanted = ledger::of_blocks(size_class, blocks.size());
+  drain_before_growth(wanted.bytes);
+  if (!ledger::reserve(wanted)) return false;
+  const std::size_t taken = arena::take_batch(blocks, class_bytes(size_class));
+  if (taken < blocks.size()) ledger::cancel(ledger::of_blocks(size_class, blocks.size() - taken));
+  ledger::confirm();
+  std::ranges::reverse(blocks.first(taken));  // so that they are given out in rising order
+  set_count(size_class, taken);
+  return taken != 0;
+}
+
+void thread_cache::spill(std::size_t size_class) noexcept {
+  const std::size_t batch = batch_of(size_class);
+  void** const blocks = bottom[size_class];
+  spare_.put(size_class, {blocks, batch});
+  std::copy_n(blocks + batch, batch, blocks);
+  set_count(size_class, batch);
+  if (spare_.bytes() >= janitor::worth_waking_for) janitor::wake();
+}
+
+void thread_cache::spill_all() noexcept {
+  for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
+    if (const std::size_t blocks = count(size_class); blocks != 0) {
+      set_count(size_class, 0);
+      spare_.put(size_class, {bottom[size_class], blocks});
+    }
+  }
+}
+
+}  // namespace corbel::rt::mem
