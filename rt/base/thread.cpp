@@ -36,7 +36,7 @@ class signals_blocked {
   sigset_t before_{};
 };
 
-int futex_flags(futex_scope scope) noexcept { return scope == futex_scope::process ? FUTEX_PRIVATE_FLAG : 0; }
+int futex_flags(futex_scope scope) noexcept { return scope == futex_scope::locale ? FUTEX_PRIVATE_FLAG : 0; }
 
 }  // namespace
 

@@ -21,12 +21,12 @@ std::thread start_thread(const char* name, std::function<void()> body);
 // True when that cannot be found out.
 bool has_foreign_threads() noexcept;
 
-enum class futex_scope : std::uint8_t { process, host };
+enum class futex_scope : std::uint8_t { locale, host };
 
 // Sleeps while `word` holds `expected`, until `deadline` at the latest. May return early.
 void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, clock::time_point deadline = never,
-                futex_scope scope = futex_scope::process) noexcept;
-void futex_wake(std::atomic<std::uint32_t>& word, futex_scope scope = futex_scope::process) noexcept;
+                futex_scope scope = futex_scope::locale) noexcept;
+void futex_wake(std::atomic<std::uint32_t>& word, futex_scope scope = futex_scope::locale) noexcept;
 
 // Calls a function at the end of each thread that armed it. That comes after the destructors of the program's
 // thread_local objects, which may still use Corbel.
