@@ -1,0 +1,1 @@
+corbel_layer(leakcheck SOURCES leakcheck.cpp USES corbel_telemetry)

@@ -1,0 +1,124 @@
+// The life of this locale's page.
+#include "rt/telemetry/page.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <memory>
+
+#include "rt/base/error.hpp"
+#include "rt/base/log.hpp"
+#include "rt/telemetry/page_log.hpp"
+#include "rt/telemetry/page_parser.hpp"
+#include "rt/telemetry/page_reader.hpp"
+#include "rt/telemetry/run_dir.hpp"
+#include "rt/telemetry/sites.hpp"
+
+namespace corbel::rt::telemetry {
+namespace {
+
+// Never freed, since any thread may close the page at any time, even during exit.
+constinit std::atomic<const std::string*> own_path{nullptr};
+
+// Relaxed: each of the header's changing words stands alone.
+void store(std::uint64_t& word, std::uint64_t value) noexcept {
+  std::atomic_ref(word).store(value, std::memory_order_relaxed);
+}
+
+format::header make_header(const boot::identity& who, int workers) {
+  format::header made{};
+  made.magic = format::magic;
+  made.version = format::version;
+  made.bytes = sizeof made;
+  who.job.copy(made.job.data(), made.job.size());
+  made.locale = static_cast<std::uint32_t>(who.locale);
+  made.locales = static_cast<std::uint32_t>(who.locales);
+  made.pid = static_cast<std::uint32_t>(::getpid());
+  made.workers = static_cast<std::uint32_t>(workers);
+  made.started =
+      static_cast<std::uint64_t>(std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count());
+  made.state = static_cast<std::uint64_t>(format::page_state::running);
+
+  std::string command = read_file("/proc/self/cmdline").value_or("");
+  if (!command.empty() && command.back() == '\0') command.pop_back();
+  std::ranges::replace(command, '\0', ' ');
+  command.copy(made.command.data(), made.command.size());
+  return made;
+}
+
+unique_fd create_locked(const std::string& path) {
+  unique_fd file(::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  // If the program was started with a standard stream closed, its output must not land in the page.
+  if (file && file.get() <= STDERR_FILENO) file.reset(::fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  if (!file || !mark_alive(file.get())) throw_errno("cannot write " + path);
+  return file;
+}
+
+bool start(unique_fd file, const format::header& header) {
+  const std::lock_guard lock(page_mutex());
+  const bool in_file = start_log(std::move(file), header);
+  publish_earlier_sites();
+  return in_file;
+}
+
+// The page gets its name only when it is whole and locked, so no reader takes it for corrupt and no sweep for dead.
+void start_in_file(const boot::identity& who, const format::header& header) {
+  auto path = std::make_unique<std::string>(own_page_path(run_directory(), who.job, who.locale));
+  const std::string draft = *path + std::string(draft_suffix);
+  try {
+    if (!start(create_locked(draft), header) || ::rename(draft.c_str(), path->c_str()) != 0) {
+      throw_errno("cannot write " + *path);
+    }
+  } catch (...) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+  own_path.store(path.release(), std::memory_order_release);  // release: close_page reads the string
+}
+
+}  // namespace
+
+void open_page(const boot::identity& who, int workers) {
+  if (log_header() != nullptr) throw failure(CORBEL_BAD_STATE, "the telemetry page is already open");
+  const format::header header = make_header(who, workers);
+  if (who.locale == 0) remove_dead_pages();
+  try {
+    start_in_file(who, header);
+  } catch (const failure& problem) {
+    if (log_header() == nullptr) start({}, header);
+    // The other locales most likely have the same to say.
+    (who.locale == 0 ? log_warning : log_debug)(
+        fmt::format("{}\n  The job runs and reports as usual, but `corbel ps` will not see it.", problem.what()));
+  }
+}
+
+void close_page() noexcept {
+  format::header* const header = log_header();
+  if (header == nullptr) return;
+  store(header->state, static_cast<std::uint64_t>(format::page_state::ended));
+  // Each caller unlinks, so that the file is gone when any of them returns. The name holds the pid: it is nobody
+  // else's.
+  if (const std::string* path = own_path.load(std::memory_order_acquire)) ::unlink(path->c_str());
+}
+
+void detach_page() noexcept { detach_log(); }
+
+void publish_memory(const memory_gauges& gauges) noexcept {
+  format::header* const header = log_header();
+  if (header == nullptr) return;
+  store(header->peak, gauges.peak);
+  store(header->retained, gauges.retained);
+  store(header->limit, gauges.limit);
+}
+
+report snapshot() {
+  const std::string page = copy_log();
+  return page.empty() ? report{} : parse_page(page, resident_bytes(::getpid()));
+}
+
+}  // namespace corbel::rt::telemetry

@@ -1,0 +1,33 @@
+// This locale's telemetry page: a file in the run directory that holds its counters, for the agent to read.
+#pragma once
+
+#include <cstdint>
+
+#include "rt/boot/protocol.hpp"
+#include "rt/telemetry/report.hpp"
+
+namespace corbel::rt::telemetry {
+
+// Once in a process. If the file cannot be made, locale 0 warns and the page is kept in memory: the job cannot be
+// watched, but its report is exact. Locale 0 also removes dead pages. Throws only without memory.
+void open_page(const boot::identity& who, int workers);
+
+// Removes the file. Counting and `snapshot` go on working. From any thread, any number of times; takes no lock.
+void close_page() noexcept;
+
+// For the child of a fork, which from then on neither writes to its parent's page nor removes it.
+void detach_page() noexcept;
+
+struct memory_gauges {
+  std::uint64_t peak = 0;
+  std::uint64_t retained = 0;
+  std::uint64_t limit = 0;
+};
+
+// From any thread; takes no lock.
+void publish_memory(const memory_gauges& gauges) noexcept;
+
+// This locale's counts, from any thread. Exact for all that happened before the call; empty without a page.
+report snapshot();
+
+}  // namespace corbel::rt::telemetry

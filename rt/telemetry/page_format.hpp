@@ -1,0 +1,94 @@
+// The bytes of a telemetry page: a header, then a log of records that only grows. docs/reports.md has the rules.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace corbel::rt::telemetry {
+
+// The values are on the page. Add at the end, and name the new one below.
+enum class operation : std::uint8_t { put, get, atomic, spawn, barrier };
+constexpr std::array<std::string_view, 5> operation_names{"put", "get", "atomic", "spawn", "barrier"};
+
+namespace format {
+
+constexpr std::array<char, 8> magic{'C', 'O', 'R', 'B', 'E', 'L', 'T', 'P'};
+constexpr std::uint32_t version = 1;
+
+// The header and each record fill whole cache lines, so no two threads' counters share one.
+constexpr std::size_t alignment = 64;
+
+constexpr std::size_t max_text = 4096;  // a longer file or name is cut
+
+enum class page_state : std::uint8_t { running = 1, ended };
+
+struct header {
+  // Written before the page gets its name.
+  std::array<char, 8> magic;
+  std::uint32_t version;
+  std::uint32_t bytes;  // of this header: where the log starts
+  std::array<char, 32> job;
+  std::uint32_t locale;
+  std::uint32_t locales;
+  std::uint32_t pid;
+  std::uint32_t workers;
+  std::uint64_t started;  // nanoseconds since 1970
+
+  // Stored atomically at any time.
+  std::uint64_t used;        // the end of the last whole record in the file
+  std::uint64_t state;       // a page_state
+  std::uint64_t incomplete;  // not 0 once something has been counted that the file does not hold
+  std::uint64_t peak;
+  std::uint64_t retained;
+  std::uint64_t limit;
+
+  std::array<std::uint64_t, 17> reserved;  // zero
+  std::array<char, 768> command;           // like `job`, ended by a zero byte or by the array's end
+};
+static_assert(sizeof(header) == 1024);
+
+enum class record_kind : std::uint8_t { padding, site, memory, traffic, peers };
+
+// Written before `used` takes the record in, and never again.
+struct record {
+  std::uint32_t bytes;  // with this prefix
+  record_kind kind;
+  std::array<std::uint8_t, 3> unused{};
+  std::uint32_t first = 0;  // site: its id; memory: the site of row 0; peers: the peer of row 0
+  std::uint32_t rows = 0;
+  std::uint32_t columns = 0;     // peers: operations in a row
+  std::uint32_t line = 0;        // site
+  std::uint32_t file_bytes = 0;  // site: the file follows the prefix, and the name follows the file
+  std::uint32_t name_bytes = 0;
+};
+static_assert(sizeof(record) == 32);
+
+// Every counter below has one writer at a time, the thread that holds its record, and only grows.
+
+// Summed over threads: live == allocated - freed. One thread's difference may be negative, since a block can be freed
+// by another thread than the one that allocated it.
+struct tally {
+  std::uint64_t count;
+  std::uint64_t bytes;
+};
+struct memory_row {
+  tally allocated;
+  tally freed;
+};
+
+struct traffic_row {
+  std::uint64_t key;  // from traffic_key; 0 while the row is free
+  tally sent;
+};
+
+constexpr std::uint64_t traffic_key(std::uint16_t site, std::uint16_t array, operation op) noexcept {
+  return site | std::uint64_t{array} << 16U | (static_cast<std::uint64_t>(op) + 1) << 32U;
+}
+constexpr std::uint16_t site_in(std::uint64_t key) noexcept { return static_cast<std::uint16_t>(key); }
+constexpr std::uint16_t array_in(std::uint64_t key) noexcept { return static_cast<std::uint16_t>(key >> 16U); }
+constexpr std::uint64_t operation_in(std::uint64_t key) noexcept { return (key >> 32U) - 1; }
+
+}  // namespace format
+}  // namespace corbel::rt::telemetry

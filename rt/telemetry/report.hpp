@@ -1,0 +1,96 @@
+// The report: what is live and what was sent, for one locale or a whole job. docs/reports.md describes its JSON.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace corbel::rt::telemetry {
+
+// Blocks of one site that are live: leaked, if the job has ended.
+struct leak {
+  std::string file;
+  std::uint32_t line = 0;
+  std::string name;
+  std::uint64_t blocks = 0;
+  std::uint64_t bytes = 0;
+  std::vector<int> locales;  // ascending
+  bool operator==(const leak&) const = default;
+};
+
+struct site_traffic {
+  std::string file;
+  std::uint32_t line = 0;
+  std::string array;
+  std::string op;
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  bool operator==(const site_traffic&) const = default;
+};
+
+struct peer_traffic {
+  int from = 0;
+  int to = 0;
+  std::string op;
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  bool operator==(const peer_traffic&) const = default;
+};
+
+// In bytes.
+struct locale_memory {
+  int locale = 0;
+  std::uint64_t live = 0;
+  std::uint64_t peak = 0;
+  std::uint64_t retained = 0;
+  std::uint64_t resident = 0;
+  std::uint64_t limit = 0;
+  bool operator==(const locale_memory&) const = default;
+};
+
+// Names are the program's own bytes: they may hold control characters, and need not be UTF-8.
+struct report {
+  std::string job;
+  std::string command;
+  int locales = 0;                    // of the job, however many of them this report covers
+  bool incomplete = false;            // some counts are missing
+  std::vector<leak> leaks;            // most bytes first
+  std::vector<site_traffic> by_site;  // most bytes first
+  std::vector<peer_traffic> by_peer;  // by from, to and op
+  std::vector<locale_memory> memory;  // by locale
+  bool operator==(const report&) const = default;
+};
+
+// Sums the rows of equal sites, taking one report at a time so that a large job's need not all be in memory.
+class report_merger {
+ public:
+  void add(const report& part);
+  report finish() &&;
+
+ private:
+  using row_numbers = std::unordered_map<std::string, std::size_t>;
+  report sum_;
+  row_numbers leaks_;
+  row_numbers by_site_;
+  row_numbers by_peer_;
+};
+
+report merge(std::span<const report> parts);
+
+// ASCII, ending in a newline. Bytes of a name that are not UTF-8 become U+FFFD.
+std::string to_json(const report& from);
+
+// Ignores fields that it does not know. Throws a failure that says what is wrong with anything else.
+report from_json(std::string_view text);
+
+// `text` as `to_json` writes it, with the quotes.
+std::string json_string(std::string_view text);
+
+// `text` as `to_json` and `from_json` would leave it.
+std::string valid_utf8(std::string_view text);
+
+}  // namespace corbel::rt::telemetry

@@ -1,0 +1,185 @@
+// The report as JSON. It is written a row to a line, so that grep and diff work on it.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "rt/base/error.hpp"
+#include "rt/base/text.hpp"
+#include "rt/telemetry/report.hpp"
+
+namespace corbel::rt::telemetry {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* format_name = "corbel-report";
+constexpr int format_version = 1;
+
+std::string row_json(const leak& row) {
+  std::string locales;
+  for (const int locale : row.locales) locales += fmt::format("{}{}", locales.empty() ? "" : ", ", locale);
+  return fmt::format(R"({{"file": {}, "line": {}, "name": {}, "blocks": {}, "bytes": {}, "locales": [{}]}})",
+                     json_string(row.file), row.line, json_string(row.name), row.blocks, row.bytes, locales);
+}
+
+std::string row_json(const site_traffic& row) {
+  return fmt::format(R"({{"file": {}, "line": {}, "array": {}, "op": {}, "count": {}, "bytes": {}}})",
+                     json_string(row.file), row.line, json_string(row.array), json_string(row.op), row.count,
+                     row.bytes);
+}
+
+std::string row_json(const peer_traffic& row) {
+  return fmt::format(R"({{"from": {}, "to": {}, "op": {}, "count": {}, "bytes": {}}})", row.from, row.to,
+                     json_string(row.op), row.count, row.bytes);
+}
+
+std::string row_json(const locale_memory& row) {
+  return fmt::format(R"({{"locale": {}, "live": {}, "peak": {}, "retained": {}, "resident": {}, "limit": {}}})",
+                     row.locale, row.live, row.peak, row.retained, row.resident, row.limit);
+}
+
+template <class Row>
+std::string rows_json(const std::vector<Row>& rows) {
+  std::string text;
+  for (const Row& row : rows) text += (text.empty() ? "\n  " : ",\n  ") + row_json(row);
+  return "[" + text + "]";
+}
+
+[[noreturn]] void reject(const std::string& why) { throw failure(CORBEL_BAD_ARGUMENT, why); }
+
+// A value and the way to it, such as "leaks[2].bytes", for messages.
+class field {
+ public:
+  field(const json& value, std::string path) : value_(&value), path_(std::move(path)) {}
+
+  [[nodiscard]] bool has(const char* name) const { return value_->contains(name); }
+
+  field operator[](const char* name) const {
+    expect(value_->is_object(), "an object");
+    std::string path = path_.empty() ? name : path_ + "." + name;
+    if (!has(name)) reject(fmt::format("the report lacks \"{}\"", path));
+    return {value_->at(name), std::move(path)};
+  }
+
+  [[nodiscard]] std::string text() const {
+    expect(value_->is_string(), "a string");
+    return value_->get<std::string>();
+  }
+
+  [[nodiscard]] bool flag() const {
+    expect(value_->is_boolean(), "true or false");
+    return value_->get<bool>();
+  }
+
+  template <class Number = std::uint64_t>
+  [[nodiscard]] Number number() const {
+    constexpr auto most = static_cast<std::uint64_t>(std::numeric_limits<Number>::max());
+    if (!value_->is_number_unsigned() || value_->get<std::uint64_t>() > most) {
+      expect(false, fmt::format("a whole number from 0 to {}", most));
+    }
+    return static_cast<Number>(value_->get<std::uint64_t>());
+  }
+
+  template <class Item>
+  [[nodiscard]] std::vector<Item> list(Item (*read)(const field&)) const {
+    expect(value_->is_array(), "a list");
+    std::vector<Item> items;
+    items.reserve(value_->size());
+    for (const json& item : *value_) items.push_back(read(field(item, fmt::format("{}[{}]", path_, items.size()))));
+    return items;
+  }
+
+ private:
+  void expect(bool holds, std::string_view what) const {
+    if (!holds) reject(fmt::format("the report's \"{}\" is not {}", path_, what));
+  }
+
+  const json* value_;
+  std::string path_;
+};
+
+int read_locale(const field& item) { return item.number<int>(); }
+
+leak read_leak(const field& row) {
+  return {row["file"].text(),    row["line"].number<std::uint32_t>(), row["name"].text(), row["blocks"].number(),
+          row["bytes"].number(), row["locales"].list(read_locale)};
+}
+
+site_traffic read_site_traffic(const field& row) {
+  return {row["file"].text(),    row["line"].number<std::uint32_t>(),
+          row["array"].text(),   row["op"].text(),
+          row["count"].number(), row["bytes"].number()};
+}
+
+peer_traffic read_peer_traffic(const field& row) {
+  return {read_locale(row["from"]), read_locale(row["to"]), row["op"].text(), row["count"].number(),
+          row["bytes"].number()};
+}
+
+locale_memory read_memory(const field& row) {
+  return {read_locale(row["locale"]), row["live"].number(),     row["peak"].number(),
+          row["retained"].number(),   row["resident"].number(), row["limit"].number()};
+}
+
+json parse(std::string_view text) {
+  if (trimmed(text).empty()) reject("it is empty");
+  try {
+    return json::parse(text);
+  } catch (const json::parse_error& problem) {
+    if (problem.byte > text.size()) reject("it is cut short: the JSON ends in the middle");
+    const auto line = std::ranges::count(text.substr(0, problem.byte - 1), '\n') + 1;
+    reject(fmt::format("it is not JSON: line {} is wrong", line));
+  } catch (const json::out_of_range&) {
+    reject("it holds a number that is too large");
+  }
+}
+
+}  // namespace
+
+std::string json_string(std::string_view text) {
+  return json(text).dump(-1, ' ', true, json::error_handler_t::replace);
+}
+
+std::string valid_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return std::string(text);
+  return json::parse(json_string(text)).get<std::string>();
+}
+
+std::string to_json(const report& from) {
+  return fmt::format(
+      "{{\"format\": \"{}\", \"version\": {}, \"locales\": {},\n"
+      " \"job\": {}, \"command\": {}, \"incomplete\": {},\n"
+      " \"leaks\": {},\n"
+      " \"memory\": {},\n"
+      " \"comm\": {{\"by_site\": {},\n"
+      " \"by_peer\": {}}}}}\n",
+      format_name, format_version, from.locales, json_string(from.job), json_string(from.command), from.incomplete,
+      rows_json(from.leaks), rows_json(from.memory), rows_json(from.by_site), rows_json(from.by_peer));
+}
+
+report from_json(std::string_view text) {
+  const json document = parse(text);
+  if (const auto format = document.find("format"); format == document.end() || *format != format_name) {
+    reject(fmt::format(R"(it is not a Corbel report: it lacks "format": "{}")", format_name));
+  }
+  const field root(document, "");
+  if (const int version = root["version"].number<int>(); version != format_version) {
+    reject(fmt::format("the report has version {}, and this Corbel reads {}; use the Corbel that wrote it", version,
+                       format_version));
+  }
+
+  report made;
+  made.locales = root["locales"].number<int>();
+  made.leaks = root["leaks"].list(read_leak);
+  made.by_site = root["comm"]["by_site"].list(read_site_traffic);
+  made.by_peer = root["comm"]["by_peer"].list(read_peer_traffic);
+  if (root.has("job")) made.job = root["job"].text();
+  if (root.has("command")) made.command = root["command"].text();
+  if (root.has("incomplete")) made.incomplete = root["incomplete"].flag();
+  if (root.has("memory")) made.memory = root["memory"].list(read_memory);
+  return made;
+}
+
+}  // namespace corbel::rt::telemetry
