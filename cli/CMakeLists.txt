@@ -1,0 +1,13 @@
+find_package(CLI11 REQUIRED)
+
+# Apart from the command, so that tests can reach its parts.
+add_library(corbel_launch STATIC
+  launch/channel.cpp launch/descendants.cpp launch/launch.cpp launch/line_merger.cpp launch/relay.cpp launch/roster.cpp
+  launch/signals.cpp launch/start.cpp launch/supervisor.cpp launch/verdict.cpp)
+target_link_libraries(corbel_launch PUBLIC corbel_internals)
+
+add_executable(corbel_cli info.cpp job_options.cpp main.cpp)
+set_target_properties(corbel_cli PROPERTIES OUTPUT_NAME corbel)
+target_compile_definitions(corbel_cli PRIVATE CORBEL_VERSION_TEXT="${PROJECT_VERSION}")
+target_link_libraries(corbel_cli PRIVATE corbel_launch CLI11::CLI11)
+target_link_options(corbel_cli PRIVATE "LINKER:--as-needed")

@@ -1,0 +1,108 @@
+// The sections of `corbel info`.
+#include "cli/info.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "rt/base/error.hpp"
+#include "rt/base/placement.hpp"
+#include "rt/base/text.hpp"
+#include "rt/telemetry/run_dir.hpp"
+
+namespace corbel::cli {
+namespace {
+
+std::string row(std::string_view label, std::string_view value) { return fmt::format("  {:<16} {}\n", label, value); }
+
+struct core_group {
+  std::size_t cores = 0;
+  std::vector<unsigned> cpus;
+
+  void add(const rt::core& added) {
+    ++cores;
+    cpus.insert(cpus.end(), added.cpus.begin(), added.cpus.end());
+  }
+  [[nodiscard]] std::string text() const {
+    return fmt::format("{}, CPUs {}", rt::format_count(cores, "core"), rt::format_ranges(cpus));
+  }
+};
+
+std::string machine_section(const rt::machine& host, const rt::cgroup_limits& limits) {
+  core_group all;
+  std::map<unsigned, core_group> nodes;
+  std::map<unsigned, core_group> kinds;
+  for (const rt::core& each : host.cores) {
+    all.add(each);
+    nodes[each.numa_node].add(each);
+    kinds[each.kind].add(each);
+  }
+  std::string text = "Machine\n" + row("cpuset", all.text());
+  for (const auto& [node, group] : nodes) text += row(fmt::format("NUMA node {}", node), group.text());
+  if (kinds.size() > 1) {
+    for (const auto& [kind, group] : kinds) {
+      const char* const slower = kind == kinds.rbegin()->first ? "slow cores" : "medium cores";
+      text += row(kind == 0 ? "fast cores" : slower, group.text());
+    }
+  }
+  text += row("memory", rt::format_size(host.memory));
+  text += row("cgroup CPU quota", limits.cpus ? fmt::format("{:g} cores", *limits.cpus) : "none");
+  return text + row("cgroup memory", limits.memory ? rt::format_size(*limits.memory) : "no limit");
+}
+
+std::string placement_section(const rt::machine& host, const rt::cgroup_limits& limits, const job_options& job) {
+  std::string text =
+      fmt::format("Placement of {}\n", rt::format_count(static_cast<std::uint64_t>(job.locales), "locale"));
+  for (int locale = 0; locale < job.locales; ++locale) {
+    const rt::placement placed = rt::place(host, {locale, job.locales, job.in_force.workers, limits});
+    const std::uint64_t heap = job.in_force.memory_limit != 0 ? job.in_force.memory_limit : placed.memory;
+    text += row(fmt::format("locale {}", locale),
+                fmt::format("{}, CPUs {}, heap up to {}{}", rt::format_count(placed.workers.size(), "worker"),
+                            rt::format_ranges(placed.cpus), rt::format_size(heap),
+                            placed.oversubscribed ? ", oversubscribed" : ""));
+    for (std::size_t worker = 0; worker < placed.workers.size(); ++worker) {
+      const rt::worker_place& place = placed.workers[worker];
+      text += row(fmt::format("  worker {}", worker),
+                  fmt::format("CPUs {}, NUMA node {}", rt::format_ranges(place.cpus), place.numa_node));
+    }
+  }
+  return text;
+}
+
+std::string source_of(const char* option, const job_options& job) {
+  if (std::ranges::find(job.flags, option, &rt::setting::name) != job.flags.end()) return "command line";
+  const std::string variable = rt::variable_of(option);
+  const char* const value = std::getenv(variable.c_str());
+  return value != nullptr && *value != '\0' ? variable : "default";
+}
+
+std::string options_section(const job_options& job) {
+  std::string text = "Options\n";
+  for (const rt::option_spec& spec : rt::option_specs()) {
+    const std::string value = rt::printable(spec.show(job.in_force));
+    text += row(spec.name, fmt::format("{} ({})", value.empty() ? "none" : value, source_of(spec.name, job)));
+  }
+  return text;
+}
+
+std::string run_directory_or_problem() {
+  try {
+    return rt::printable(rt::telemetry::run_directory());
+  } catch (const rt::failure& problem) {
+    return fmt::format("unusable: {}", problem.what());
+  }
+}
+
+}  // namespace
+
+std::string describe_host(const job_options& job) {
+  const rt::topology topology;
+  const rt::cgroup_limits limits = rt::read_cgroup_limits();
+  return fmt::format("Corbel {}\n{}\n{}\n{}\n{}", CORBEL_VERSION_TEXT, row("run directory", run_directory_or_problem()),
+                     machine_section(topology.usable(), limits), placement_section(topology.usable(), limits, job),
+                     options_section(job));
+}
+
+}  // namespace corbel::cli

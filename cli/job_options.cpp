@@ -1,0 +1,53 @@
+// From the words of a command line to checked options.
+#include "cli/job_options.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "rt/base/error.hpp"
+#include "rt/base/process.hpp"
+#include "rt/base/text.hpp"
+
+namespace corbel::cli {
+namespace {
+
+bool takes_next_word(const std::string& word) {
+  return word == "-n" || std::ranges::any_of(rt::option_specs(), [&](const rt::option_spec& spec) {
+           return spec.value_name != nullptr && word == std::string("--") + spec.name;
+         });
+}
+
+}  // namespace
+
+job_options resolve(const job_arguments& typed) {
+  const std::uint64_t locales = rt::parse_count(typed.locales).value_or(0);
+  if (locales < 1 || locales > rt::max_locales) {
+    throw usage_error(fmt::format("-n cannot be \"{}\": expected a whole number from 1 to {}",
+                                  rt::printable(typed.locales), rt::max_locales));
+  }
+  job_options job;
+  job.locales = static_cast<int>(locales);
+  for (const auto& [name, value] : typed.settings) job.flags.push_back({name, value});
+  try {
+    job.in_force = rt::resolve_options({}, job.flags);
+  } catch (const rt::failure& problem) {
+    throw usage_error(problem.what());
+  }
+  // These two would otherwise mean something else in each process: another directory, another random seed.
+  for (rt::setting& flag : job.flags) {
+    if (flag.name == "report") flag.value = job.in_force.report;
+    if (flag.name == "shuffle" && job.in_force.shuffle) flag.value = std::to_string(*job.in_force.shuffle);
+  }
+  return job;
+}
+
+std::size_t count_option_words(std::span<const std::string> words) {
+  std::size_t count = 0;
+  while (count < words.size() && words[count].starts_with('-') && words[count] != "--") {
+    count += takes_next_word(words[count]) ? 2U : 1U;
+  }
+  return std::min(count, words.size());
+}
+
+}  // namespace corbel::cli

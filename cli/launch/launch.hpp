@@ -1,0 +1,24 @@
+// Runs a job on this host. The launcher is two processes, so that either can clean up if the other is killed:
+//
+//   the front        what the user started and sends signals to; passes them on, and exits as the supervisor does
+//   └─ supervisor    outside the user's process group; starts the locales, serves them and relays their output
+//      └─ locales
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rt/base/options.hpp"
+#include "rt/boot/protocol.hpp"
+
+namespace corbel::cli {
+
+struct job_plan {
+  std::vector<std::string> command;  // the program and its arguments
+  rt::boot::identity job;            // every locale's, but for `locale`
+};
+
+// Returns the exit status of `corbel run`. The caller must have one thread.
+int launch(const job_plan& plan);
+
+}  // namespace corbel::cli

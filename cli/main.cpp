@@ -1,0 +1,168 @@
+// The `corbel` command: reads the command line and hands over to a subcommand.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+
+#include "cli/info.hpp"
+#include "cli/job_options.hpp"
+#include "cli/launch/launch.hpp"
+#include "rt/base/error.hpp"
+#include "rt/base/file.hpp"
+#include "rt/base/text.hpp"
+
+namespace corbel::cli {
+namespace {
+
+constexpr int usage_status = 2;
+
+constexpr const char* examples = R"(Examples:
+  corbel run -n 4 ./heat 1000           four locales on this host
+  corbel run --fail-on-leak ./tests     exit with 23 if the program leaks
+  corbel info -n 4                      the cores that four locales would get
+  corbel agent &                        serve this user's running jobs, then:
+  corbel leaks                          what the newest job holds now, by line
+
+`corbel COMMAND --help` lists a command's options.)";
+
+constexpr const char* run_notes = R"(Each option after -n is also a variable: --fail-on-leak is CORBEL_FAIL_ON_LEAK=1.
+Everything from PROGRAM on belongs to the program.
+
+Examples:
+  corbel run -n 4 ./heat 1000
+  corbel run -n 2 --workers 8 --memory-limit 4G ./solver < input.txt
+  corbel run --fail-on-leak --report leaks.json ./tests)";
+
+// These need gRPC, which takes longer to load than a small job takes to run, so they are a program of their own.
+struct watch_command {
+  const char* name;
+  const char* help;
+};
+
+constexpr std::array<watch_command, 5> watch_commands{{
+    {"agent", "Serve the live counters of this user's jobs on this host"},
+    {"ps", "List the running jobs"},
+    {"leaks", "Show a running job's live memory, by source line"},
+    {"comm", "Show a running job's communication, by source line and by peer"},
+    {"report", "Show a report that `corbel run --report` saved"},
+}};
+
+[[noreturn]] void become_watch_program(char** argv) {
+  const std::filesystem::path bin = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const std::filesystem::path program = bin.parent_path() / "libexec/corbel/corbel-watch";
+  ::execv(program.c_str(), argv);
+  rt::throw_errno(
+      fmt::format("`corbel {}` needs a Corbel that was built with its agent\n  {}", argv[1], program.string()));
+}
+
+class help_format : public CLI::Formatter {
+ public:
+  std::string make_usage(const CLI::App* app, std::string /*name*/) const override {
+    if (app->get_parent() == nullptr) return "Usage: corbel COMMAND [OPTIONS]\n";
+    return fmt::format("Usage: corbel {} [OPTIONS]{}\n", app->get_name(),
+                       app->get_name() == "run" ? " [--] PROGRAM [ARG...]" : "");
+  }
+};
+
+void add_job_options(CLI::App& command, job_arguments& typed) {
+  command.option_defaults()->take_last();
+  command.add_option("-n", typed.locales, "Locales, each a process on this host (default: 1)")->type_name("N");
+  for (const rt::option_spec& spec : rt::option_specs()) {
+    const std::string name = std::string("--") + spec.name;
+    CLI::Option* const option = spec.value_name == nullptr ? command.add_flag(name)->description(spec.help)
+                                                           : command.add_option(name)->description(spec.help);
+    if (spec.value_name != nullptr) option->type_name(spec.value_name);
+    option->each([&typed, &spec](const std::string& value) { typed.settings[spec.name] = value; });
+  }
+}
+
+int run(const job_options& job, std::vector<std::string> command) {
+  if (command.empty()) throw usage_error("no program to run\n  For example: corbel run -n 4 ./program");
+  try {
+    if (!job.in_force.report.empty()) rt::check_replaceable(job.in_force.report);
+  } catch (const rt::failure& problem) {
+    throw usage_error(fmt::format("--report: {}", problem.what()));
+  }
+  return launch({std::move(command), {rt::boot::new_job_id(), rt::boot::new_job_key(), 0, job.locales, job.flags}});
+}
+
+// Removes the program and its arguments from `words`, so that the parser never sees them.
+std::vector<std::string> take_program(std::vector<std::string>& words) {
+  if (words.empty() || words.front() != "run") return {};
+  const auto rest = words.begin() + 1 + static_cast<std::ptrdiff_t>(count_option_words(std::span(words).subspan(1)));
+  std::vector<std::string> program(rest != words.end() && *rest == "--" ? rest + 1 : rest, words.end());
+  words.erase(rest, words.end());
+  return program;
+}
+
+int print(const std::string& text) {
+  if (!rt::write_all(STDOUT_FILENO, text)) rt::throw_errno("cannot write to standard output");
+  return EXIT_SUCCESS;
+}
+
+int dispatch(int argc, char** argv) {
+  std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  const std::string first = words.empty() ? "" : words.front();
+  if (std::ranges::find(watch_commands, first, &watch_command::name) != watch_commands.end())
+    become_watch_program(argv);
+
+  CLI::App app("Corbel runs parallel programs, and shows which line holds each byte and sent each message.", "corbel");
+  app.formatter(std::make_shared<help_format>());
+  app.set_version_flag("--version", "corbel " CORBEL_VERSION_TEXT, "Print the version and exit");
+  app.require_subcommand(0, 1);
+  job_arguments typed;
+  CLI::App* const run_command = app.add_subcommand("run", "Run a program as a job of N locales on this host");
+  CLI::App* const info_command = app.add_subcommand("info", "Show the machine, the placement and the options in force");
+  for (const watch_command& each : watch_commands) app.add_subcommand(each.name, each.help);
+  add_job_options(*run_command, typed);
+  add_job_options(*info_command, typed);
+  run_command->footer(run_notes);
+  app.footer(examples);
+
+  if (words.empty()) {
+    rt::write_to_stderr(app.help());
+    return usage_status;
+  }
+  if (first != "run" && first != "info" && !first.starts_with('-')) {
+    throw usage_error(fmt::format("there is no command named \"{}\"\n  See `corbel --help`.", rt::printable(first)));
+  }
+  std::vector<std::string> program = take_program(words);
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    return print(app.help());
+  } catch (const CLI::CallForVersion&) {
+    return print(app.version() + "\n");
+  } catch (const CLI::ParseError& problem) {
+    throw usage_error(fmt::format("{}\n  See `corbel {}--help`.", rt::printable(problem.what()),
+                                  first.starts_with('-') ? "" : first + " "));
+  }
+  if (first == "run") return run(resolve(typed), std::move(program));
+  if (first == "info") return print(describe_host(resolve(typed)));
+  throw usage_error("the command must come first\n  See `corbel --help`.");
+}
+
+int complain(const char* what, int status) noexcept {
+  rt::write_to_stderr("corbel: ");
+  rt::write_to_stderr(what);
+  rt::write_to_stderr("\n");
+  return status;
+}
+
+}  // namespace
+}  // namespace corbel::cli
+
+int main(int argc, char** argv) {
+  using namespace corbel::cli;
+  try {
+    return dispatch(argc, argv);
+  } catch (const usage_error& problem) {
+    return complain(problem.what(), usage_status);
+  } catch (const std::exception& problem) {
+    return complain(problem.what(), EXIT_FAILURE);
+  }
+}
