@@ -1,11 +1,13 @@
-// Reads the machine from hwloc and binds threads through it.
+// Reads the machine from hwloc and binds threads to parts of it.
 #include "rt/base/topology.hpp"
 
 #include <fmt/core.h>
 #include <hwloc.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <set>
 
@@ -98,28 +100,46 @@ machine describe(hwloc_topology_t handle) {
   return found;
 }
 
-}  // namespace
+using hwloc_handle = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
 
-topology::topology() {
-  if (hwloc_topology_init(&handle_) != 0) throw_errno("cannot start hwloc");
-  try {
-    // The x86 back end would visit every core in turn, and wait for each one that is busy.
-    hwloc_topology_set_flags(handle_, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
-    if (hwloc_topology_load(handle_) != 0) throw_errno("hwloc cannot read the machine's topology");
-    usable_ = describe(handle_);
-  } catch (...) {
-    hwloc_topology_destroy(handle_);
-    throw;
-  }
+// hwloc's plugins find devices, which placement does not need, and take twice as long to load as all the rest takes.
+// Only a variable keeps them out. It goes into a copy of the environment, since setenv would move the program's own
+// under its threads; the copy is kept, for a thread that is still reading it. A value of the user's comes first and
+// wins.
+hwloc_handle start_hwloc() {
+  static auto& copy = *new std::vector<char*>;
+  static char no_plugins[] = "HWLOC_PLUGINS_PATH=";
+  char** const original = environ;
+  copy.clear();
+  for (char** entry = original; entry != nullptr && *entry != nullptr; ++entry) copy.push_back(*entry);
+  copy.insert(copy.end(), {no_plugins, nullptr});
+
+  hwloc_topology_t handle = nullptr;
+  environ = copy.data();
+  const int result = hwloc_topology_init(&handle);
+  environ = original;
+  if (result != 0) throw_errno("cannot start hwloc");
+  return {handle, hwloc_topology_destroy};
 }
 
-topology::~topology() { hwloc_topology_destroy(handle_); }
+}  // namespace
+
+// The handle is not kept: while one lives, hwloc loads no plugins for another, which the program's MPI may need.
+topology::topology() {
+  const hwloc_handle handle = start_hwloc();
+  // The x86 back end would visit every core in turn, and wait for each one that is busy.
+  hwloc_topology_set_flags(handle.get(), HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+  if (hwloc_topology_load(handle.get()) != 0) throw_errno("hwloc cannot read the machine's topology");
+  usable_ = describe(handle.get());
+  is_real_ = hwloc_topology_is_thissystem(handle.get()) != 0;
+}
 
 void topology::bind_this_thread(std::span<const unsigned> cpus) const noexcept {
-  const bitmap wanted = make_bitmap();
-  if (!wanted) return;
-  for (const unsigned cpu : cpus) hwloc_bitmap_set(wanted.get(), cpu);
-  if (hwloc_set_cpubind(handle_, wanted.get(), HWLOC_CPUBIND_THREAD) != 0) log_debug("a thread could not be bound");
+  if (!is_real_ || cpus.empty()) return;
+  // Room for 8,192 CPUs, the most that Linux can be built for.
+  std::array<cpu_set_t, 8> wanted{};
+  for (const unsigned cpu : cpus) CPU_SET_S(cpu, sizeof wanted, wanted.data());
+  if (::sched_setaffinity(0, sizeof wanted, wanted.data()) != 0) log_debug("a thread could not be bound");
 }
 
 std::string format_ranges(std::vector<unsigned> numbers) {

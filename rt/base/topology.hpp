@@ -6,8 +6,6 @@
 #include <string>
 #include <vector>
 
-struct hwloc_topology;
-
 namespace corbel::rt {
 
 struct core {
@@ -28,9 +26,6 @@ class topology {
   // This machine, cut down to the calling thread's cpuset. hwloc's HWLOC_SYNTHETIC and HWLOC_XMLFILE put another
   // machine in its place, on which binding does nothing.
   topology();
-  topology(const topology&) = delete;
-  topology& operator=(const topology&) = delete;
-  ~topology();
 
   [[nodiscard]] const machine& usable() const noexcept { return usable_; }
 
@@ -38,8 +33,8 @@ class topology {
   void bind_this_thread(std::span<const unsigned> cpus) const noexcept;
 
  private:
-  hwloc_topology* handle_ = nullptr;
   machine usable_;
+  bool is_real_ = false;
 };
 
 // "0-3,8".
