@@ -59,25 +59,33 @@ std::vector<unsigned> cpus_of(std::span<const core> cores) {
   return cpus;
 }
 
-// Slow cores are left out while the faster ones are enough for the workers.
-std::vector<core> fastest_cores(std::span<const core> cores, std::size_t workers) {
-  std::vector<core> chosen;
-  for (unsigned kind = 0; chosen.size() < std::min(workers, cores.size()); ++kind) {
-    chosen.clear();
-    std::ranges::copy_if(cores, std::back_inserter(chosen), [&](const core& each) { return each.kind <= kind; });
+// Each worker's cores. Every fast core gets a worker before a slower one does.
+std::vector<std::vector<core>> homes_of(std::span<const core> cores, std::size_t workers) {
+  std::vector<std::vector<core>> homes;
+  const auto share = [&](std::span<const core> among, std::size_t count) {
+    for (std::size_t index = 0; index < count; ++index) {
+      const std::span<const core> part = part_of(among, index, count);
+      homes.emplace_back(part.begin(), part.end());
+    }
+  };
+  if (workers >= cores.size()) share(cores, workers);
+  for (unsigned kind = 0; homes.size() < workers; ++kind) {
+    std::vector<core> alike;
+    std::ranges::copy_if(cores, std::back_inserter(alike), [&](const core& each) { return each.kind == kind; });
+    share(alike, std::min(alike.size(), workers - homes.size()));
   }
-  return chosen;
+  return homes;
 }
 
-std::vector<int> victims_of(std::size_t thief, const std::vector<const core*>& homes) {
+std::vector<int> victims_of(std::size_t thief, const std::vector<std::vector<core>>& homes) {
   // Among equally near workers each thief starts with its own successor, so that thieves do not all pick one victim.
   std::vector<int> victims;
   for (std::size_t step = 1; step < homes.size(); ++step) {
     victims.push_back(static_cast<int>((thief + step) % homes.size()));
   }
-  const std::vector<std::uint64_t>& mine = homes[thief]->ancestors;
+  const std::vector<std::uint64_t>& mine = homes[thief][0].ancestors;
   std::ranges::stable_sort(victims, std::greater<>{}, [&](int victim) {
-    return std::ranges::mismatch(mine, homes[static_cast<std::size_t>(victim)]->ancestors).in1 - mine.begin();
+    return std::ranges::mismatch(mine, homes[static_cast<std::size_t>(victim)][0].ancestors).in1 - mine.begin();
   });
   return victims;
 }
@@ -104,15 +112,13 @@ placement place(const machine& host, const placement_request& request) {
   // A tenth is left for what is not in a heap: code, stacks, malloc, and the kernel's own tables.
   placed.memory = std::min(host.memory, request.limits.memory.value_or(host.memory)) / 10 * 9 / locales;
 
-  const std::vector<core> used = fastest_cores(mine, workers);
-  placed.mixed_speeds = std::ranges::any_of(used, [&](const core& each) { return each.kind != used[0].kind; });
-  std::vector<const core*> homes;
+  const std::vector<std::vector<core>> homes = homes_of(mine, workers);
   for (std::size_t worker = 0; worker < workers; ++worker) {
-    const auto home = part_of(std::span(used), worker, workers);
-    homes.push_back(home.data());
-    placed.workers.push_back({locales > host.cores.size() ? placed.cpus : cpus_of(home), home[0].numa_node, {}});
+    const std::vector<core>& home = homes[worker];
+    placed.mixed_speeds |= home[0].kind != homes[0][0].kind;
+    placed.workers.push_back(
+        {locales > host.cores.size() ? placed.cpus : cpus_of(home), home[0].numa_node, victims_of(worker, homes)});
   }
-  for (std::size_t worker = 0; worker < workers; ++worker) placed.workers[worker].victims = victims_of(worker, homes);
   return placed;
 }
 
