@@ -129,6 +129,7 @@ void supervisor::end_job(int first_signal, std::optional<verdict> reason) {
 
 // If the cause is a signal that the others have had too, a SIGTERM on top would cut their handlers short.
 int supervisor::signal_after(const locale_record& cause) const {
+  if (stop_request_ != 0 && clock::now() - stop_requested_at_ < grace) return 0;
   const int status = cause.wait_status.value_or(0);
   if (!WIFSIGNALED(status)) return SIGTERM;
   // The front's notice of a signal from the keyboard may come after the first death.

@@ -24,7 +24,7 @@ class scratch_dir {
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
 
   // Writes the file `name`, making the folders on the way, and returns its path.
-  std::string write(const std::string& name, std::string_view contents) const;  // NOLINT(modernize-use-nodiscard)
+  std::string write(const std::string& name, std::string_view contents) const;
 
  private:
   std::string path_;
@@ -38,10 +38,8 @@ struct outcome {
 // The process gets the test's environment without its CORBEL_* variables, a private CORBEL_RUN_DIR, and then `env`.
 struct command {
   std::vector<std::string> argv;  // argv[0] is looked up in PATH
-  // NOLINTBEGIN(readability-redundant-member-init): they let a caller leave these out without a warning.
   std::map<std::string, std::string> env = {};
   std::string input = {};
-  // NOLINTEND(readability-redundant-member-init)
   // Standard input is a new controlling terminal instead of a pipe, and `child::write` types on it.
   bool terminal = false;
 };

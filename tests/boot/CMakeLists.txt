@@ -1,0 +1,1 @@
+corbel_plain_test(boot CORE SOURCES protocol_test.cpp)
