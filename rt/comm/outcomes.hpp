@@ -1,0 +1,35 @@
+// What comes back up the tree: a reply or an error from each locale that has one, in one string of records.
+#pragma once
+
+#include <corbel/abi/remote.h>
+
+#include <string>
+#include <string_view>
+
+#include "rt/base/error.hpp"
+#include "rt/telemetry/sites.hpp"
+
+struct corbel_reply {
+  std::string record;  // empty until the first write
+  corbel::rt::telemetry::site_id site;
+  bool wanted;
+};
+
+namespace corbel::rt::comm {
+
+struct outcome {
+  int locale;
+  bool failed;
+  std::string_view bytes;  // the reply, or the encoded error
+};
+
+// Runs a body on the calling task and returns its record, which is empty if it has neither reply nor error.
+std::string run_body(corbel_remote_fn body, std::string_view argument, telemetry::site_id site,
+                     bool wants_reply) noexcept;
+
+std::string failure_record(int locale, const error& why);
+
+// Removes the first record. Throws a failure if it is cut short.
+outcome take_outcome(std::string_view& records);
+
+}  // namespace corbel::rt::comm

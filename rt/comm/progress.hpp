@@ -1,0 +1,67 @@
+// Who polls the transport: workers while they have nothing else to do, and otherwise a thread that sleeps.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "rt/base/cpu.hpp"
+#include "rt/comm/outbox.hpp"
+#include "rt/comm/transport.hpp"
+
+namespace corbel::rt::comm {
+
+// The progress thread is in one of three states.
+//
+//   napping   A worker has polled lately. Messages do not wake the thread, so they cost their senders no system call.
+//             A nap ends by itself, since a worker does not say when it turns from polling to computing.
+//   polling   No worker has, and there is something to do.
+//   asleep    No worker has, and there is nothing to do. The next message wakes it. An idle job uses no CPU.
+//
+// Only the last must never miss an event, and the transport sees to that. A wrong guess about workers costs one nap.
+class progress {
+ public:
+  progress(transport& way, outbox& out, bool oversubscribed) noexcept;
+  progress(const progress&) = delete;
+  progress& operator=(const progress&) = delete;
+  ~progress() { stop(); }
+
+  void start();
+  void stop() noexcept;
+
+  // From any thread. True if it did anything.
+  bool poll() noexcept;
+
+  bool poll_as_worker() noexcept;
+  void worker_will_sleep() noexcept;
+
+  // A message is lost, so the job cannot go on. If the peer has died, the launcher knows more and ends the job with the
+  // cause. It is given some seconds to, and then this locale aborts.
+  void give_up_on(int peer, std::string_view why) noexcept;
+
+ private:
+  void run() noexcept;
+  clock::time_point check_for_loss() noexcept;
+  void end_nap() noexcept;
+
+  transport& way_;
+  outbox& out_;
+  std::chrono::microseconds nap_;
+  std::thread thread_;
+
+  std::mutex loss_mutex_;
+  std::string loss_;
+  clock::time_point abort_at_ = never;
+
+  // Hints, so they are relaxed except where `run` says otherwise.
+  alignas(cache_line) std::atomic<bool> worker_polled_{false};
+  std::atomic<std::uint32_t> napping_{0};
+
+  std::atomic<bool> stopping_{false};
+};
+
+}  // namespace corbel::rt::comm

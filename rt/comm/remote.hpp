@@ -1,0 +1,32 @@
+// Remote calls: a function runs on one locale, or on many by way of a tree.
+#pragma once
+
+#include <corbel/abi/remote.h>
+
+#include <string_view>
+
+#include "rt/telemetry/sites.hpp"
+
+namespace corbel::rt::comm {
+
+// No locale passes a call on to more than this many others.
+constexpr int fan_out = 3;
+
+struct call {
+  corbel_remote_fn fn;
+  std::string_view argument;
+  telemetry::site_id site;
+  telemetry::site_id array = telemetry::unknown_site;
+  bool counted = true;
+};
+
+// Runs the call once on each of `count` locales from `first_locale`; the caller need not be among them. When all have
+// ended, `receive` (which may be null) gets the replies that are not empty, in the order of the locales, also if some
+// failed. Returns the error of the lowest locale that failed, or else the first of `receive`.
+corbel_status on_range(int first_locale, int count, const call& what, corbel_receive_fn receive,
+                       void* context) noexcept;
+
+// The site of the call that a body serves, as this locale numbers it.
+telemetry::site_id site_of_call(const corbel_reply* reply) noexcept;
+
+}  // namespace corbel::rt::comm

@@ -1,0 +1,115 @@
+// Opening, answering and closing requests.
+#include "rt/comm/requests.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <new>
+#include <utility>
+
+#include "rt/base/process.hpp"
+#include "rt/comm/network.hpp"
+
+namespace corbel::rt::comm {
+
+ticket request_table::open(int peer, awaited& requester) {
+  const std::lock_guard hold(mutex_);
+  if (free_.empty()) {
+    slots_.emplace_back();
+    // So that `close` allocates nothing.
+    free_.reserve(slots_.capacity());
+    free_.push_back(static_cast<std::uint32_t>(slots_.size() - 1));
+  }
+  const std::uint32_t index = free_.back();
+  free_.pop_back();
+  slots_[index].requester = &requester;
+  slots_[index].peer = peer;
+  return ticket{slots_[index].generation} << 32U | index;
+}
+
+awaited* request_table::close(int peer, ticket request) noexcept {
+  const auto index = static_cast<std::uint32_t>(request);
+  const std::lock_guard hold(mutex_);
+  if (index >= slots_.size()) return nullptr;
+  slot& found = slots_[index];
+  if (found.requester == nullptr || found.generation != request >> 32U || found.peer != peer) return nullptr;
+  // Never zero, so that no ticket is.
+  found.generation = found.generation % UINT32_MAX + 1;
+  free_.push_back(index);
+  return std::exchange(found.requester, nullptr);
+}
+
+simple_request::simple_request(int peer, message_kind kind, pieces payload, std::span<std::byte> answer,
+                               const char* what, telemetry::site_id site) noexcept
+    : answer_(answer), done_(what, site) {
+  net().out.send({peer, kind, net().requests.open(peer, *this)}, payload, site);
+}
+
+void simple_request::wait() {
+  done_.wait();
+  if (failed_) throw failure(failed_->status(), std::string(failed_->message()));
+}
+
+void simple_request::answered(error_ptr failed, std::string_view data) noexcept {
+  if (!failed && data.size() != answer_.size()) {
+    failed = std::make_unique<error>(CORBEL_SYSTEM_ERROR, process.locale, "an answer has the wrong size", "");
+  }
+  if (!failed) data.copy(reinterpret_cast<char*>(answer_.data()), data.size());
+  failed_ = std::move(failed);
+  done_.signal();
+}
+
+void answer(const message_header& request, pieces data, std::shared_ptr<const void> owner) noexcept {
+  assert(data.size() < outbox::max_pieces);
+  const corbel_status status = CORBEL_OK;
+  std::array<std::string_view, outbox::max_pieces> payload{bytes_of(status)};
+  std::ranges::copy(data, payload.begin() + 1);
+  net().out.post({static_cast<int>(request.from), message_kind::answer, request.request},
+                 pieces(payload).first(1 + data.size()), std::move(owner));
+}
+
+void refuse(const message_header& request, const error& why) noexcept {
+  const std::string encoded = encode_error(why);
+  net().out.post({static_cast<int>(request.from), message_kind::answer, request.request},
+                 std::array{std::string_view(encoded)});
+}
+
+void handle_answer(const message& arrived) {
+  awaited* const requester = net().requests.close(arrived.from(), arrived.header.request);
+  if (requester == nullptr) throw failure(CORBEL_BAD_ARGUMENT, "it answers no open request");
+  error_ptr failed;
+  byte_reader reader(arrived.payload);
+  try {
+    if (arrived.too_large) throw std::bad_alloc();
+    if (reader.value<corbel_status>() != CORBEL_OK) failed = decode_error(arrived.payload);
+  } catch (...) {
+    failed = current_error();
+  }
+  requester->answered(std::move(failed), reader.rest());
+}
+
+std::string encode_error(const error& what) {
+  return byte_writer().value(what.status()).value(what.view().locale).text(what.message()).text(what.payload()).take();
+}
+
+error_ptr decode_error(std::string_view bytes) {
+  byte_reader reader(bytes);
+  const auto status = reader.value<corbel_status>();
+  const auto locale = reader.value<int>();
+  const std::string_view text = reader.text();
+  return std::make_unique<error>(status, locale, text, reader.text());
+}
+
+error_ptr current_error() noexcept {
+  try {
+    throw;
+  } catch (const failure& caught) {
+    return std::make_unique<error>(caught.status(), process.locale, caught.what(), "");
+  } catch (const std::bad_alloc&) {
+    return std::make_unique<error>(CORBEL_NO_MEMORY, process.locale, "out of memory for a message", "");
+  } catch (const std::exception& caught) {
+    return std::make_unique<error>(CORBEL_SYSTEM_ERROR, process.locale, caught.what(), "");
+  }
+}
+
+}  // namespace corbel::rt::comm

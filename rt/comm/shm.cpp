@@ -1,0 +1,162 @@
+// The transport within a host. Each locale reads one ring, its inbox; peers map that and its segments on first use.
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "rt/base/error.hpp"
+#include "rt/base/spin_lock.hpp"
+#include "rt/comm/lender.hpp"
+#include "rt/comm/ring.hpp"
+#include "rt/comm/transport.hpp"
+
+namespace corbel::rt::comm {
+namespace {
+
+// Segments are lent under their ids, which start at 1.
+constexpr std::uint32_t inbox_number = 0;
+
+// So that a flood cannot keep a worker from its tasks.
+constexpr int packets_per_poll = 32;
+
+unique_fd make_inbox_file() {
+  if (file_size_limit() < sizeof(ring)) {
+    throw failure(CORBEL_SYSTEM_ERROR, fmt::format("the limit on file size is below the {} bytes that locales need in "
+                                                   "order to share memory. Raise `ulimit -f`, or use --transport ofi.",
+                                                   sizeof(ring)));
+  }
+  unique_fd file(::memfd_create("corbel-inbox", MFD_CLOEXEC));
+  if (!file || ::ftruncate(file.get(), sizeof(ring)) != 0) throw_errno("cannot make the inbox");
+  return file;
+}
+
+// The child of a fork does not inherit the mapping, and so can neither damage it nor keep it alive.
+std::span<std::byte> map_whole(const unique_fd& file) {
+  struct stat facts{};
+  if (::fstat(file.get(), &facts) != 0) throw_errno("cannot find the size of shared memory");
+  const auto bytes = static_cast<std::size_t>(facts.st_size);
+  void* const start = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file.get(), 0);
+  if (start == MAP_FAILED) throw_errno("cannot map shared memory");
+  ::madvise(start, bytes, MADV_DONTFORK);
+  // A core dump would otherwise fill in every hole of every peer's heap.
+  ::madvise(start, bytes, MADV_DONTDUMP);
+  return {static_cast<std::byte*>(start), bytes};
+}
+
+// All locales run the same build, so the file has the size of a ring.
+ring* map_ring(const unique_fd& file) { return reinterpret_cast<ring*>(map_whole(file).data()); }
+
+class shm_transport final : public transport {
+ public:
+  shm_transport(const boot::identity& who, listener above)
+      : key_(who.key),
+        above_(above),
+        peers_(static_cast<std::size_t>(who.locales)),
+        inbox_file_(make_inbox_file()),
+        inbox_(map_ring(inbox_file_)),
+        lender_(who.key, [inbox = inbox_file_.get()](std::uint32_t number) {
+          if (number == inbox_number) return inbox;
+          const mem::segment* const own = mem::segment_by_id(number);
+          return own != nullptr ? own->fd : -1;
+        }) {}
+
+  [[nodiscard]] std::string address() const override { return lender_.address(); }
+
+  void meet(std::span<const std::string> addresses) override {
+    for (std::size_t locale = 0; locale < peers_.size(); ++locale) peers_[locale].address = addresses[locale];
+  }
+
+  bool try_send(int peer, pieces packet) noexcept override {
+    peer_state& to = peers_[static_cast<std::size_t>(peer)];
+    // Acquire: pairs with the release in `map_inbox`.
+    ring* inbox = to.inbox.load(std::memory_order_acquire);
+    if (inbox == nullptr) [[unlikely]] {
+      try {
+        inbox = map_inbox(to);
+      } catch (const std::exception& caught) {
+        above_.unreachable(peer, caught.what());
+        return true;
+      }
+    }
+    return inbox->try_push(packet, to.seen_head);
+  }
+
+  bool poll() noexcept override {
+    if (!inbox_->seems_ready()) return false;
+    const std::unique_lock reading(reader_, std::try_to_lock);
+    if (!reading) return false;
+    int packets = 0;
+    while (packets < packets_per_poll && inbox_->pop(above_.received)) ++packets;
+    return packets != 0;
+  }
+
+  void sleep(clock::time_point deadline) noexcept override {
+    // A writer or reader in the middle of a packet may be waiting for this very core.
+    if (!inbox_->sleep(interrupted_, deadline)) ::sched_yield();
+  }
+
+  void interrupt() noexcept override {
+    // Sequentially consistent: see ring::sleep.
+    interrupted_.store(true, std::memory_order_seq_cst);
+    inbox_->wake();
+  }
+
+  std::span<std::byte> map_segment(int peer, std::uint32_t id) override {
+    try {
+      return map_whole(borrow(peers_[static_cast<std::size_t>(peer)].address, key_, id));
+    } catch (const failure& caught) {
+      log_debug(fmt::format("segment {} of locale {} is not mapped: {}", id, peer, caught.what()));
+      return {};
+    }
+  }
+
+  void close() noexcept override {
+    lender_.close();
+    inbox_file_.reset();
+  }
+
+  void detach() noexcept override {
+    lender_.detach();
+    inbox_file_.reset();
+  }
+
+ private:
+  struct peer_state {
+    std::atomic<ring*> inbox{nullptr};
+    std::atomic<std::uint64_t> seen_head{0};
+    std::string address;
+  };
+
+  ring* map_inbox(peer_state& of) const {
+    ring* const mapped = map_ring(borrow(of.address, key_, inbox_number));
+    // To ThreadSanitizer a new mapping is a write, and ring::try_push acquires this.
+    sanitizer::release(mapped);
+    ring* earlier = nullptr;
+    // Release and acquire: the mapping exists before another thread uses it.
+    if (of.inbox.compare_exchange_strong(earlier, mapped, std::memory_order_acq_rel)) return mapped;
+    ::munmap(mapped, sizeof(ring));
+    return earlier;
+  }
+
+  std::uint64_t key_;
+  listener above_;
+  std::vector<peer_state> peers_;
+  unique_fd inbox_file_;
+  ring* inbox_;
+  lender lender_;
+
+  alignas(cache_line) spin_lock reader_;
+  std::atomic<bool> interrupted_{false};
+};
+
+}  // namespace
+
+std::unique_ptr<transport> open_shm(const boot::identity& who, listener above) {
+  return std::make_unique<shm_transport>(who, above);
+}
+
+}  // namespace corbel::rt::comm
