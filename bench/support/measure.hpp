@@ -49,6 +49,21 @@ inline void report(double seconds, double operations) {
   std::fflush(stdout);
 }
 
+// Runs `pass` once to warm up, then again and again until the time is long enough to trust, and reports it. For a
+// pass that checks its own result, cheaply. Programs that differ thirtyfold in speed thus take equally long.
+template <class Pass>
+void repeat_and_report(double operations_in_a_pass, Pass&& pass) {
+  constexpr double enough_seconds = 0.3;
+  pass();
+  double seconds = 0;
+  double operations = 0;
+  while (seconds < enough_seconds) {
+    seconds += seconds_of(pass);
+    operations += operations_in_a_pass;
+  }
+  report(seconds, operations);
+}
+
 struct named_case {
   std::string_view name;
   void (*run)();
