@@ -11,3 +11,11 @@ set_target_properties(corbel_cli PROPERTIES OUTPUT_NAME corbel)
 target_compile_definitions(corbel_cli PRIVATE CORBEL_VERSION_TEXT="${PROJECT_VERSION}")
 target_link_libraries(corbel_cli PRIVATE corbel_launch CLI11::CLI11)
 target_link_options(corbel_cli PRIVATE "LINKER:--as-needed")
+
+if(TARGET corbel_agent)
+  add_executable(corbel_watch watch/commands.cpp watch/job_text.cpp watch/main.cpp)
+  set_target_properties(corbel_watch PROPERTIES OUTPUT_NAME corbel-watch
+                                                RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/corbel")
+  target_link_libraries(corbel_watch PRIVATE corbel_agent CLI11::CLI11)
+  target_link_options(corbel_watch PRIVATE "LINKER:--as-needed")
+endif()

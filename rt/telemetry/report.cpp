@@ -48,6 +48,7 @@ void report_merger::add(const report& part) {
   if (sum_.command.empty() || is_first) sum_.command = part.command;
   sum_.locales = std::max(sum_.locales, part.locales);
   sum_.incomplete = sum_.incomplete || part.incomplete;
+  sum_.leaks_are = std::max(sum_.leaks_are, part.leaks_are);
   add_rows(sum_.leaks, leaks_, part.leaks);
   add_rows(sum_.by_site, by_site_, part.by_site);
   add_rows(sum_.by_peer, by_peer_, part.by_peer);

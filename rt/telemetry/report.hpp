@@ -52,6 +52,9 @@ struct locale_memory {
   bool operator==(const locale_memory&) const = default;
 };
 
+// What a report's `leaks` are: live in a running job, left at its end, or not listed because of --leaks off.
+enum class leak_state : std::uint8_t { live, leaked, off };
+
 // Names are the program's own bytes: they may hold control characters, and need not be UTF-8.
 struct report {
   std::string job;
@@ -62,6 +65,7 @@ struct report {
   std::vector<site_traffic> by_site;  // most bytes first
   std::vector<peer_traffic> by_peer;  // by from, to and op
   std::vector<locale_memory> memory;  // by locale
+  leak_state leaks_are = leak_state::live;
   bool operator==(const report&) const = default;
 };
 

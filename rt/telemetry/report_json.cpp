@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -16,6 +17,7 @@ using nlohmann::json;
 
 constexpr const char* format_name = "corbel-report";
 constexpr int format_version = 1;
+constexpr std::array<std::string_view, 3> leak_state_names{"live", "leaked", "off"};
 
 std::string row_json(const leak& row) {
   std::string locales;
@@ -123,6 +125,12 @@ locale_memory read_memory(const field& row) {
           row["retained"].number(),   row["resident"].number(), row["limit"].number()};
 }
 
+leak_state read_leak_state(const field& word) {
+  const auto* const found = std::ranges::find(leak_state_names, word.text());
+  return found == leak_state_names.end() ? leak_state::leaked
+                                         : static_cast<leak_state>(found - leak_state_names.begin());
+}
+
 json parse(std::string_view text) {
   if (trimmed(text).empty()) reject("it is empty");
   try {
@@ -150,13 +158,14 @@ std::string valid_utf8(std::string_view text) {
 std::string to_json(const report& from) {
   return fmt::format(
       "{{\"format\": \"{}\", \"version\": {}, \"locales\": {},\n"
-      " \"job\": {}, \"command\": {}, \"incomplete\": {},\n"
+      " \"job\": {}, \"command\": {}, \"incomplete\": {}, \"leaks_are\": \"{}\",\n"
       " \"leaks\": {},\n"
       " \"memory\": {},\n"
       " \"comm\": {{\"by_site\": {},\n"
       " \"by_peer\": {}}}}}\n",
       format_name, format_version, from.locales, json_string(from.job), json_string(from.command), from.incomplete,
-      rows_json(from.leaks), rows_json(from.memory), rows_json(from.by_site), rows_json(from.by_peer));
+      leak_state_names.at(static_cast<std::size_t>(from.leaks_are)), rows_json(from.leaks), rows_json(from.memory),
+      rows_json(from.by_site), rows_json(from.by_peer));
 }
 
 report from_json(std::string_view text) {
@@ -178,6 +187,7 @@ report from_json(std::string_view text) {
   if (root.has("job")) made.job = root["job"].text();
   if (root.has("command")) made.command = root["command"].text();
   if (root.has("incomplete")) made.incomplete = root["incomplete"].flag();
+  made.leaks_are = root.has("leaks_are") ? read_leak_state(root["leaks_are"]) : leak_state::leaked;
   if (root.has("memory")) made.memory = root["memory"].list(read_memory);
   return made;
 }

@@ -44,7 +44,9 @@ std::string locales_text(std::span<const int> locales) {
   return text;
 }
 
-std::string leaks_text(const report& from, std::string_view verb, std::size_t most_rows) {
+std::string leaks_text(const report& from, std::size_t most_rows) {
+  if (from.leaks_are == leak_state::off) return "Leaks were not checked: the job ran with --leaks off.\n";
+  const char* const verb = from.leaks_are == leak_state::live ? "live" : "leaked";
   if (from.leaks.empty()) return fmt::format("Nothing {}.\n", verb);
   const std::span<const leak> all(from.leaks);
   const std::span<const leak> shown = all.first(std::min(most_rows, all.size()));

@@ -5,7 +5,6 @@
 #include <limits>
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "rt/telemetry/report.hpp"
 
@@ -14,9 +13,8 @@ namespace corbel::rt::telemetry {
 // "0-3,7", from ascending numbers.
 std::string locales_text(std::span<const int> locales);
 
-// "3,000 bytes leaked in 3 blocks at 1 site", where `verb` is "leaked", and a table. Rows past `most_rows` are summed.
-std::string leaks_text(const report& from, std::string_view verb,
-                       std::size_t most_rows = std::numeric_limits<std::size_t>::max());
+// "3,000 bytes leaked in 3 blocks at 1 site", and a table. Rows past `most_rows` are summed.
+std::string leaks_text(const report& from, std::size_t most_rows = std::numeric_limits<std::size_t>::max());
 
 // The job's id, size and command, and a warning if the report is incomplete.
 std::string heading_text(const report& from);

@@ -1,0 +1,153 @@
+// The agent's main thread.
+#include "agent/server.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <filesystem>
+#include <thread>
+
+#include "agent/client.hpp"
+#include "agent/service.hpp"
+#include "rt/base/error.hpp"
+#include "rt/base/log.hpp"
+#include "rt/base/text.hpp"
+#include "rt/telemetry/run_dir.hpp"
+
+namespace corbel::agent {
+namespace {
+
+constexpr int inherited_socket = 3;
+constexpr const char* on_demand_idle_seconds = "30";
+constexpr int milliseconds_between_checks = 500;
+
+// Blocks the signals that end the agent, for this thread and those that gRPC will start.
+rt::unique_fd open_stop_signals() {
+  sigset_t stops;
+  sigemptyset(&stops);
+  sigaddset(&stops, SIGTERM);
+  sigaddset(&stops, SIGINT);
+  // A blocked signal is kept even if it is ignored, which would undo nohup.
+  if (struct sigaction hangup{}; ::sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) {
+    sigaddset(&stops, SIGHUP);
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  ::pthread_sigmask(SIG_BLOCK, &stops, nullptr);
+  rt::unique_fd signals(::signalfd(-1, &stops, SFD_CLOEXEC));
+  if (!signals) rt::throw_errno("cannot wait for signals");
+  return signals;
+}
+
+socket_name::listener take_socket(const socket_name& name, const server_options& options) {
+  if (options.inherited_inode) return {rt::unique_fd(inherited_socket), *options.inherited_inode};
+  if (auto taken = name.listen()) return std::move(*taken);
+
+  // Otherwise `corbel agent` would fail for half a minute after any `corbel ps`.
+  const std::optional<ino_t> holders_inode = name.inode();
+  std::optional<v1::AgentInfo> holder;
+  try {
+    holder = client(name.path()).agent_info();
+  } catch (const rt::failure&) {
+    // Nothing to do: it has just left, or it is no agent. The second try tells which.
+  }
+  const bool gives_way = holder && holder->idle_seconds() > 0 && options.idle_limit.count() == 0;
+  if (auto taken = name.listen(gives_way ? holders_inode : std::nullopt)) return std::move(*taken);
+  throw rt::failure(
+      CORBEL_BAD_STATE,
+      fmt::format("{} already listens on {}\n  Use that one, or give this one another socket with --listen.",
+                  holder ? fmt::format("an agent (pid {})", holder->pid()) : "another process",
+                  rt::printable(name.path())));
+}
+
+void accept_clients(int listener, service& calls) {
+  for (;;) {
+    rt::unique_fd connection(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (!connection) break;
+    if (is_trusted_peer(connection.get())) calls.add_client(std::move(connection));
+  }
+  // Out of descriptors, the listener stays readable.
+  if (errno != EAGAIN) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+}
+
+class socket_remover {
+ public:
+  socket_remover(const socket_name& name, const socket_name::listener& own) noexcept : name_(name), own_(own) {}
+  socket_remover(const socket_remover&) = delete;
+  socket_remover& operator=(const socket_remover&) = delete;
+  ~socket_remover() { name_.remove(own_); }
+
+ private:
+  const socket_name& name_;
+  const socket_name::listener& own_;
+};
+
+}  // namespace
+
+void serve(const server_options& options) {
+  const rt::unique_fd signals = open_stop_signals();
+  const std::string run_directory = rt::telemetry::run_directory();
+  rt::telemetry::remove_dead_pages();
+  service calls(run_directory, options.idle_limit);
+
+  // Declared after the service, so that the socket goes first and no client connects to an agent that is leaving.
+  const socket_name name(options.socket_path);
+  const socket_name::listener own = take_socket(name, options);
+  const socket_remover remover(name, own);
+  std::filesystem::current_path("/");  // or it would keep a file system busy
+  rt::write_to_stderr(fmt::format("corbel: the agent listens on unix:{}\n", rt::printable(name.path())));
+
+  const bool stays = options.idle_limit.count() == 0;
+  for (;;) {
+    std::array<pollfd, 2> events{{{signals.get(), POLLIN, 0}, {own.socket.get(), POLLIN, 0}}};
+    if (::poll(events.data(), events.size(), milliseconds_between_checks) < 0 && errno != EINTR) {
+      rt::throw_errno("cannot wait for clients");
+    }
+    if (events[0].revents != 0) return;
+    if (events[1].revents != 0) accept_clients(own.socket.get(), calls);
+    const bool reachable = name.inode() == own.inode;
+    if (!stays && (!reachable || calls.idle_time() >= options.idle_limit)) return;
+    if (!reachable) {
+      throw rt::failure(CORBEL_BAD_STATE, fmt::format("the agent's socket {} was removed", rt::printable(name.path())));
+    }
+  }
+}
+
+void start_on_demand(const socket_name& name) {
+  const std::optional<socket_name::listener> own = name.listen();
+  if (!own) return;
+
+  // The agent outlives this command, so it must hold none of its pipes, nor share its terminal's signals.
+  posix_spawn_file_actions_t files;
+  ::posix_spawn_file_actions_init(&files);
+  ::posix_spawn_file_actions_adddup2(&files, own->socket.get(), inherited_socket);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    ::posix_spawn_file_actions_addopen(&files, stream, "/dev/null", O_RDWR, 0);
+  }
+  ::posix_spawn_file_actions_addclosefrom_np(&files, inherited_socket + 1);
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+
+  const std::string inode = std::to_string(own->inode);
+  const std::array<const char*, 7> arguments{
+      "corbel", "agent", "--exit-when-idle", on_demand_idle_seconds, "--inherited-inode", inode.c_str(), nullptr};
+  const std::string program = std::filesystem::read_symlink("/proc/self/exe").string();
+  const int problem =
+      ::posix_spawn(nullptr, program.c_str(), &files, &attributes, const_cast<char* const*>(arguments.data()), environ);
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&files);
+  if (problem != 0) {
+    name.remove(*own);
+    errno = problem;
+    rt::throw_errno("cannot start an agent");
+  }
+}
+
+}  // namespace corbel::agent
