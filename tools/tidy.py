@@ -70,6 +70,11 @@ def write_database(units: list[Unit], build: Path, folder: Path) -> Path:
     return path
 
 
+@functools.cache
+def resolved(build: Path, name: str) -> Path:
+    return (build / name).resolve()
+
+
 def find_inputs(units: list[Unit], build: Path, folder: Path, jobs: int) -> None:
     if not units:
         return
@@ -79,14 +84,13 @@ def find_inputs(units: list[Unit], build: Path, folder: Path, jobs: int) -> None
                           capture_output=True, text=True, check=False)
     if not scan.stdout:
         print(f"{SCANNER} found no includes, so no verdict is kept:\n{scan.stderr}", file=sys.stderr)
-    resolved = functools.cache(lambda name: (build / name).resolve())
     scanned: dict[Path, list[list[str]]] = {}
     for translation_unit in json.loads(scan.stdout or "{}").get("translation-units", []):
         for command in translation_unit["commands"][:1]:
-            scanned.setdefault(resolved(command["input-file"]), []).append(command["file-deps"])
+            scanned.setdefault(resolved(build, command["input-file"]), []).append(command["file-deps"])
     for unit in units:
         if len(lists := scanned.get(unit.file, [])) == len(unit.commands):
-            unit.inputs = {resolved(name) for names in lists for name in names}
+            unit.inputs = {resolved(build, name) for names in lists for name in names}
 
 
 def plan(files: list[Path], build: Path, folder: Path, jobs: int) -> list[Unit]:

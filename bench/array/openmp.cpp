@@ -1,0 +1,27 @@
+// STREAM Triad on OpenMP. The runner sets threads and binding.
+#include "bench/array/triad.hpp"
+
+int main() {
+  namespace triad = bench::triad;
+  const std::array blocks{triad::allocate(triad::elements), triad::allocate(triad::elements),
+                          triad::allocate(triad::elements)};
+  double* const a = blocks[0].get();
+  double* const b = blocks[1].get();
+  double* const c = blocks[2].get();
+#pragma omp parallel for schedule(static)
+  for (std::int64_t i = 0; i < triad::elements; ++i) {
+    a[i] = 0;
+    b[i] = triad::b_value;
+    c[i] = triad::c_value;
+  }
+
+  const double seconds = triad::median_seconds([=](double scalar) {
+#pragma omp parallel for simd schedule(static)
+    for (std::int64_t i = 0; i < triad::elements; ++i) a[i] = b[i] + scalar * c[i];
+  });
+
+  double sum = 0;
+#pragma omp parallel for schedule(static) reduction(+ : sum)
+  for (std::int64_t i = 0; i < triad::elements; ++i) sum += a[i];
+  triad::check_and_report(sum, seconds);
+}

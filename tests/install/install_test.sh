@@ -1,0 +1,123 @@
+#!/usr/bin/env bash
+# Runs one test of the installed tree, named by the argument. CMakeLists.txt gives the paths in the environment.
+set -euo pipefail
+: "${SOURCE:?}" "${BUILD:?}" "${WORK:?}" "${LIBDIR:?}" "${CMAKE:?}" "${CC:?}" "${CXX:?}" "${CLANG:?}"
+
+prefix=$WORK/moved
+library=$prefix/$LIBDIR/libcorbel.so
+programs=$SOURCE/tests/install
+warnings=(-Wall -Wextra -Wconversion -Wshadow -Werror)
+
+scratch=$(mktemp -d /tmp/corbel-install.XXXXXX)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+unset "${!CORBEL_@}" DESTDIR LD_LIBRARY_PATH
+export CORBEL_RUN_DIR=$scratch/run PKG_CONFIG_PATH=$prefix/$LIBDIR/pkgconfig
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+# expect_runs PROGRAM OUTPUT: alone and on two locales, with the moved library and without a word from Corbel.
+expect_runs() {
+  local loaded printed
+  loaded=$(ldd "$1" | awk '/libcorbel/ { print $3 }')
+  [[ $loaded -ef $library ]] || fail "$1 loads \"$loaded\", not $library"
+  printed=$("$1" 2>&1) || fail "$1 failed: $printed"
+  [[ $printed == "$2" ]] || fail "$1 printed \"$printed\", not \"$2\""
+  printed=$("$prefix/bin/corbel" run -n 2 --fail-on-leak "$1" 2>&1) || fail "$1 failed on two locales: $printed"
+  [[ $printed == "$2" ]] || fail "on two locales $1 printed \"$printed\", not \"$2\""
+}
+
+build_with_cmake() {
+  cp -r "$programs/$1" project
+  "$CMAKE" -S project -B out -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+  "$CMAKE" --build out
+  grep -q -e -fstack-clash-protection out/compile_commands.json || fail "Corbel::corbel gives no stack probes"
+}
+
+# build_with_pkg_config COMPILER ARGUMENT...
+build_with_pkg_config() {
+  local text flags
+  text=$(pkg-config --cflags --libs corbel)
+  [[ $text == *-fstack-clash-protection* ]] || fail "pkg-config gives no stack probes: $text"
+  # shellcheck disable=SC2162 # pkg-config escapes the spaces in a path with backslashes
+  read -a flags <<<"$text"
+  "$@" "${warnings[@]}" -o program "${flags[@]}"
+}
+
+# compile_headers C_COMPILER CXX_COMPILER. Paths are relative, so that ccache serves any checkout.
+compile_headers() {
+  local header cache=()
+  if command -v ccache >/dev/null; then cache=(ccache); fi
+  cp -r "$prefix/include" .
+  [[ -f include/corbel/corbel.h && -f include/corbel/corbel.hpp ]] || fail "the main headers were not installed"
+  while IFS= read -r header; do
+    # Twice, to try the guard. ISO C wants a declaration in each file.
+    printf '#include <%s>\n#include <%s>\nextern int not_empty;\n' "$header" "$header" | tee alone.c >alone.cpp
+    if [[ $header == *.h ]]; then
+      "${cache[@]}" "$1" -std=c11 -pedantic "${warnings[@]}" -Iinclude -c alone.c || fail "$header as C11"
+    fi
+    "${cache[@]}" "$2" -std=c++20 -pedantic "${warnings[@]}" -Iinclude -c alone.cpp || fail "$header as C++20"
+  done < <(find include -type f -printf '%P\n' | sort)
+}
+
+case ${1-} in
+  lays_down_a_tree_that_is_then_moved)
+    rm -rf "$WORK"
+    "$CMAKE" --install "$BUILD" --prefix "$WORK/first"
+    mv "$WORK/first" "$prefix"
+    if grep -rIF -e "$SOURCE/" -e "$BUILD/" "$prefix"; then fail "installed text names the checkout or the build"; fi
+    for file in "$prefix"/bin/* "$prefix"/libexec/corbel/* "$library"; do
+      [[ ! -f $file || $(readelf --dynamic "$file") != *"$BUILD"* ]] || fail "$file looks for libraries in the build"
+    done
+    ;;
+  product_alone_needs_no_gtest_and_has_no_werror)
+    "$CMAKE" -S "$SOURCE" -B out -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON \
+      -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCORBEL_BUILD_AGENT="$([[ -d $BUILD/agent ]] && echo ON || echo OFF)"
+    grep -qF "$SOURCE/rt/" out/compile_commands.json || fail "the library would not be built"
+    if grep -F -m 1 -e -Werror -e "$SOURCE/"{tests,examples,bench}/ out/compile_commands.json; then
+      fail "that is no part of the product"
+    fi
+    ;;
+  cmake_builds_a_cpp_program)
+    build_with_cmake outside_cpp
+    expect_runs out/triad 7e+06
+    ;;
+  cmake_builds_a_c_only_project)
+    build_with_cmake outside_c
+    expect_runs out/squares 285
+    ;;
+  pkg_config_builds_a_cpp_program)
+    build_with_pkg_config "$CXX" -std=c++20 "$programs/outside_cpp/triad.cpp"
+    expect_runs ./program 7e+06
+    ;;
+  pkg_config_builds_a_c_program)
+    build_with_pkg_config "$CC" -std=c11 "$programs/outside_c/squares.c"
+    expect_runs ./program 285
+    ;;
+  library_exports_only_corbel_names)
+    nm --dynamic --defined-only "$library" >symbols
+    grep -q ' corbel_init' symbols || fail "corbel_init is not exported"
+    if grep -vE ' (corbel_[a-z0-9_]+(@@?CORBEL_[0-9.]+)?|CORBEL_[0-9.]+)$' symbols; then fail "those are exported too"; fi
+    ;;
+  library_links_neither_grpc_nor_libfabric)
+    ldd "$library" >needed
+    grep -q libc.so needed || fail "ldd listed no libraries"
+    if grep -E 'grpc|protobuf|libfabric|jemalloc|not found' needed; then fail "libcorbel must not load those"; fi
+    ;;
+  each_header_compiles_alone) compile_headers "$CC" "$CXX" ;;
+  each_header_compiles_alone_with_clang)
+    [[ -x $CLANG ]] || fail "this test needs clang-19 or clang"
+    compile_headers "$CLANG" "$CLANG"
+    ;;
+  command_finds_the_program_that_it_execs)
+    echo '{"format": "corbel-report", "version": 1, "locales": 1, "comm": {"by_site": [], "by_peer": []},
+           "leaks": [{"file": "lost.c", "line": 7, "name": "", "blocks": 1, "bytes": 8, "locales": [0]}]}' >saved.json
+    # Through a link, as from a folder on the user's PATH.
+    ln -s "$prefix/bin/corbel" corbel
+    [[ $(./corbel report saved.json) == *lost.c:7* ]] || fail "corbel report did not show the saved leak"
+    ;;
+  *) fail "there is no test \"${1-}\"" ;;
+esac

@@ -1,0 +1,59 @@
+"""The benchmark runner's order, arithmetic and failures, with programs that only print a time."""
+
+import json
+from typing import Any
+
+from sandbox import Sandbox
+
+# usage: fake NAME STATUS SECONDS...    prints the next of the times at each run
+FAKE = """#!/bin/sh
+echo "$1" >>order
+status=$2
+shift $(($(grep -cx "$1" order) + 1))
+echo '{"seconds": '"$1"', "operations": 2, "peak_resident": '"$1"'000}'
+exit "$status"
+"""
+ROW = """[[row]]
+name = "{name}"
+title = "a row"
+unit = "step"
+must = 3
+corbel = "fake {name} {status} 2 90 1"
+"""
+PEERS = """peers = { slow = "fake slow 0 8 8 8", quick = "fake quick 0 5 4 3" }
+shown = { unjudged = "fake unjudged 0 1 1 1" }
+memory = { peer = "slow", most = 1.3 }
+"""
+BUDGET = 'budget = { name = "a limit", seconds = 5 }\n'
+
+
+class BenchTest(Sandbox):
+    def bench(self, status: int, rows: str, *arguments: str) -> str:
+        self.write("build/bench/bin/fake", FAKE, mode=0o755)
+        self.write("bench/topic/rows.toml", rows)
+        return self.expect(status, "bench.py", "--rows", "bench", "--build", "build", "--rounds", "3",
+                           "--json", "out.json", *arguments)
+
+    def results(self) -> Any:
+        return json.loads((self.root / "out.json").read_text())
+
+    def test_compares_medians_with_the_best_judged_peer(self) -> None:
+        self.assertIn("BELOW ITS MUST", self.bench(0, ROW.format(name="one", status=0) + PEERS))
+        [row] = self.results()
+        self.assertEqual([row[key] for key in ("name", "peer", "ratio", "must")], ["one", "quick", 2, 3])
+        self.assertEqual(row["memory"]["ratio"], 0.25)
+
+    def test_interleaves_the_programs(self) -> None:
+        self.bench(0, ROW.format(name="one", status=0) + PEERS)
+        self.assertEqual((self.root / "order").read_text().split()[:8],
+                         ["one", "slow", "quick", "unjudged", "slow", "quick", "unjudged", "one"])
+
+    def test_a_failed_check_gives_no_ratio_and_spares_other_rows(self) -> None:
+        self.bench(1, ROW.format(name="wrong", status=1) + BUDGET + ROW.format(name="right", status=0) + BUDGET)
+        self.assertEqual([row["ratio"] for row in self.results()], [None, 5])
+
+    def test_a_name_selects_rows_and_an_unknown_one_lists_them(self) -> None:
+        rows = ROW.format(name="one", status=0) + BUDGET + ROW.format(name="two", status=0) + BUDGET
+        self.bench(0, rows, "tw")
+        self.assertEqual([row["name"] for row in self.results()], ["two"])
+        self.assertIn("The rows: one, two", self.bench(2, rows, "three"))

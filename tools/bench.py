@@ -1,0 +1,230 @@
+#!/usr/bin/env python3
+"""Times Corbel against its peers: each row's programs run in turn, for several rounds, and their medians are compared.
+
+The ratio is the best peer's time over Corbel's, so above 1 is ahead. The exit status is 1 if a program failed or gave a
+wrong result; a ratio below its "must" is only marked, since a busy machine can cause that.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+CORBEL = "Corbel"
+RUN_LIMIT_SECONDS = 120
+
+# The peers at their best on two cores, and kept off the network.
+PEER_SETTINGS = {
+    "OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "close", "OMP_PLACES": "cores", "OMP_WAIT_POLICY": "active",
+    "OMP_STACKSIZE": "8M",
+    "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo", "UCX_TLS": "sm,self",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+}
+
+
+class RunFailed(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Row:
+    """One [[row]] of a rows.toml; docs/developing.md describes the fields."""
+
+    name: str
+    title: str
+    unit: str
+    must: float
+    corbel: str
+    aim: float | str | None = None
+    peers: dict[str, str] = field(default_factory=dict)
+    shown: dict[str, str] = field(default_factory=dict)
+    budget: dict[str, Any] | None = None
+    memory: dict[str, Any] | None = None
+
+    def commands(self) -> dict[str, str]:
+        return {CORBEL: self.corbel, **self.peers, **self.shown}
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float  # of one operation
+    peak_resident: int
+
+
+def read_rows(folder: Path) -> list[Row]:
+    rows = []
+    for path in sorted(folder.glob("*/rows.toml")):
+        try:
+            rows += [Row(**fields) for fields in tomllib.loads(path.read_text())["row"]]
+        except (tomllib.TOMLDecodeError, KeyError, TypeError) as error:
+            sys.exit(f"bench: {path} is not a list of rows: {error}")
+    for row in rows:
+        if not row.peers and not row.budget:
+            sys.exit(f"bench: the row {row.name} has neither peers nor a budget")
+    return rows
+
+
+def stop(process: subprocess.Popen[str]) -> None:
+    """Asks first, since a launcher must end processes that are outside its group."""
+    os.killpg(process.pid, signal.SIGTERM)
+    try:
+        process.wait(5)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+def run_once(command: str, environment: dict[str, str]) -> Sample:
+    try:
+        process = subprocess.Popen(shlex.split(command), env=environment, stdin=subprocess.DEVNULL, text=True,
+                                   stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True)
+    except OSError as error:
+        raise RunFailed(f"`{command}` did not start: {error.strerror}") from error
+    with process:
+        try:
+            out, err = process.communicate(timeout=RUN_LIMIT_SECONDS)
+        except subprocess.TimeoutExpired as error:
+            raise RunFailed(f"`{command}` did not end in {RUN_LIMIT_SECONDS} s") from error
+        finally:
+            if process.poll() is None:
+                stop(process)
+    if process.returncode != 0:
+        raise RunFailed(f"`{command}` ended with status {process.returncode}: {err.strip()}")
+    try:
+        fields = json.loads(out.splitlines()[-1])
+        if fields["seconds"] <= 0 or fields["operations"] <= 0:
+            raise ValueError
+        return Sample(fields["seconds"] / fields["operations"], fields["peak_resident"])
+    except (IndexError, KeyError, TypeError, ValueError) as error:
+        raise RunFailed(f"`{command}` printed no measurement: {out.strip()!r}") from error
+
+
+def measure(row: Row, rounds: int, environment: dict[str, str]) -> dict[str, list[Sample]]:
+    commands = list(row.commands().items())
+    samples: dict[str, list[Sample]] = {name: [] for name, _ in commands}
+    for number in range(rounds):
+        # Each round starts with another program, so none always follows the same one.
+        first = number % len(commands)
+        for name, command in commands[first:] + commands[:first]:
+            samples[name].append(run_once(command, environment))
+    return samples
+
+
+def summarise(samples: list[Sample]) -> dict[str, Any]:
+    times = [sample.seconds for sample in samples]
+    median = statistics.median(times)
+    return {"seconds": median, "spread": (max(times) - min(times)) / median, "rounds": times,
+            "peak_resident": statistics.median_low(sample.peak_resident for sample in samples)}
+
+
+def judge(row: Row, samples: dict[str, list[Sample]]) -> dict[str, Any]:
+    programs = {name: summarise(taken) for name, taken in samples.items()}
+    rivals = {name: programs[name]["seconds"] for name in row.peers}
+    if row.budget:
+        rivals[row.budget["name"]] = row.budget["seconds"]
+    peer = min(rivals, key=rivals.__getitem__)
+    ratio = rivals[peer] / programs[CORBEL]["seconds"]
+    result = {"name": row.name, "peer": peer, "ratio": ratio, "must": row.must, "aim": row.aim, "unit": row.unit,
+              "met": ratio >= row.must, "programs": programs}
+    if row.memory:
+        times = programs[CORBEL]["peak_resident"] / programs[row.memory["peer"]]["peak_resident"]
+        result["memory"] = {**row.memory, "ratio": times, "met": times <= row.memory["most"]}
+    return result
+
+
+def duration(seconds: float) -> str:
+    scale, unit = next(((scale, unit) for scale, unit in [(1, "s"), (1e-3, "ms"), (1e-6, "us")] if seconds >= scale),
+                       (1e-9, "ns"))
+    return f"{seconds / scale:.2f} {unit}"
+
+
+def print_programs(row: Row, result: dict[str, Any]) -> None:
+    for name, program in result["programs"].items():
+        line = f"  {name:<12} {duration(program['seconds']):>10} per {row.unit}   spread {program['spread']:4.0%}"
+        if row.memory:
+            line += f"   peak resident {program['peak_resident'] / 2**20:6.1f} MiB"
+        print(line + ("   (shown, not judged)" if name in row.shown else ""), flush=True)
+
+
+def print_table(results: list[dict[str, Any]]) -> None:
+    width = max(len(result["name"]) for result in results)
+    print(f"\n{'row':<{width}}  {'against':<14} {'ratio':>7} {'must':>5}  aim")
+    for result in results:
+        if "error" in result:
+            print(f"{result['name']:<{width}}  FAILED")
+            continue
+        notes = [] if result["met"] else ["BELOW ITS MUST"]
+        if memory := result.get("memory"):
+            notes.append(f"memory {memory['ratio']:.2f} of {memory['peer']}'s, "
+                         f"{'at most' if memory['met'] else 'ABOVE'} {memory['most']}")
+        print(f"{result['name']:<{width}}  {result['peer']:<14} {result['ratio']:7.2f} {result['must']:5g}  "
+              f"{result['aim'] or '':<5}  {'; '.join(notes)}".rstrip())
+
+
+def environment_for(build: Path, run_dir: str) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items()
+                 if not name.startswith(("CORBEL_", "OMP_", "GOMP_", "KMP_"))}
+    path = os.pathsep.join([str(build / "bench" / "bin"), str(build / "bin"), os.environ.get("PATH", os.defpath)])
+    return {**inherited, **PEER_SETTINGS, "PATH": path, "CORBEL_RUN_DIR": run_dir}
+
+
+def run_rows(rows: list[Row], rounds: int, build: Path) -> list[dict[str, Any]]:
+    cores, load = len(os.sched_getaffinity(0)), os.getloadavg()[0]
+    print(f"Medians of {rounds} rounds; spread is (slowest - fastest) / median. {cores} CPUs, load average {load:.1f}.")
+    results = []
+    with tempfile.TemporaryDirectory(prefix="corbel-bench-") as run_dir:
+        for row in rows:
+            print(f"\n{row.name}: {row.title}", flush=True)
+            try:
+                results.append(judge(row, measure(row, rounds, environment_for(build, run_dir))))
+                print_programs(row, results[-1])
+            except RunFailed as error:
+                print(f"  FAILED: {error}", flush=True)
+                results.append({"name": row.name, "peer": None, "ratio": None, "must": row.must, "error": str(error)})
+    return results
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, allow_abbrev=False)
+    parser.add_argument("name", nargs="?", default="", metavar="NAME", help="only the rows whose name contains this")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows to this file")
+    parser.add_argument("--rounds", type=int, default=5, metavar="N")
+    parser.add_argument("--list", action="store_true", help="name the rows and run nothing")
+    parser.add_argument("--rows", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+
+    known = read_rows(arguments.rows)
+    rows = [row for row in known if arguments.name.lower() in row.name]
+    if not rows:
+        parser.error(f"no row's name contains \"{arguments.name}\". The rows: {', '.join(row.name for row in known)}")
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if (out := arguments.json) and (out.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK)):
+        parser.error(f"cannot write {out}")
+    if arguments.list:
+        print("\n".join(f"{row.name:<20} {row.title}" for row in rows))
+        return 0
+
+    results = run_rows(rows, arguments.rounds, arguments.build.resolve())
+    print_table(results)
+    if arguments.json:
+        arguments.json.write_text(json.dumps(results, indent=2) + "\n")
+    return 1 if any("error" in result for result in results) else 0
+
+
+if __name__ == "__main__":
+    # Unwinding stops the program that is running.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
