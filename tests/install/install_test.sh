@@ -30,8 +30,10 @@ expect_runs() {
   [[ $printed == "$2" ]] || fail "on two locales $1 printed \"$printed\", not \"$2\""
 }
 
+# build_with_cmake PROJECT [FILE...]
 build_with_cmake() {
   cp -r "$programs/$1" project
+  [[ $# == 1 ]] || cp "${@:2}" project
   "$CMAKE" -S project -B out -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
   "$CMAKE" --build out
   grep -q -e -fstack-clash-protection out/compile_commands.json || fail "Corbel::corbel gives no stack probes"
@@ -82,7 +84,7 @@ case ${1-} in
     fi
     ;;
   cmake_builds_a_cpp_program)
-    build_with_cmake outside_cpp
+    build_with_cmake outside_cpp "$SOURCE/examples/triad.cpp"
     expect_runs out/triad 7e+06
     ;;
   cmake_builds_a_c_only_project)
@@ -90,7 +92,7 @@ case ${1-} in
     expect_runs out/squares 285
     ;;
   pkg_config_builds_a_cpp_program)
-    build_with_pkg_config "$CXX" -std=c++20 "$programs/outside_cpp/triad.cpp"
+    build_with_pkg_config "$CXX" -std=c++20 "$SOURCE/examples/triad.cpp"
     expect_runs ./program 7e+06
     ;;
   pkg_config_builds_a_c_program)

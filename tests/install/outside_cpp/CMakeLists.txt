@@ -1,4 +1,4 @@
-# A user's C++ project. It sets no language level: Corbel::corbel must bring C++20.
+# A user's C++ project, around examples/triad.cpp. It sets no language level: Corbel::corbel must bring C++20.
 cmake_minimum_required(VERSION 3.16)
 project(Triad LANGUAGES CXX)
 
