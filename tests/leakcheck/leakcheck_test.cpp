@@ -1,0 +1,90 @@
+// What the end of a job prints, saves and decides.
+#include "rt/leakcheck/leakcheck.hpp"
+
+#include <gmock/gmock.h>
+
+#include "rt/base/error.hpp"
+#include "rt/base/file.hpp"
+#include "tests/support/process.hpp"
+
+namespace corbel::rt::leakcheck {
+namespace {
+
+using testing::HasSubstr;
+
+class concluding : public testing::Test {
+ protected:
+  concluding() {
+    job.locales = 4;
+    job.leaks = {{"heat.cpp", 41, "", 3, 3000, {1, 2, 3}}, {"heat.cpp", 18, "grid", 1, 8, {0}}};
+    in_force.report = scratch.path() + "/report.json";
+  }
+
+  // Returns what it printed.
+  std::string run() {
+    testing::internal::CaptureStderr();
+    try {
+      fails = conclude(job, in_force);
+    } catch (const failure& problem) {
+      error = problem.what();
+    }
+    return testing::internal::GetCapturedStderr();
+  }
+
+  [[nodiscard]] telemetry::report saved() const { return telemetry::from_json(read_file(in_force.report).value()); }
+
+  test::scratch_dir scratch;
+  telemetry::report job;
+  options in_force;
+  bool fails = false;
+  std::string error;
+};
+
+TEST_F(concluding, leaks_are_printed_and_saved_and_fail_the_job_only_on_request) {
+  EXPECT_EQ(run(),
+            "corbel: 3,008 bytes leaked in 4 blocks at 2 sites\n"
+            "  bytes  blocks  locales  site\n"
+            "  3,000       3  1-3      heat.cpp:41\n"
+            "      8       1  0        heat.cpp:18 \"grid\"\n");
+  EXPECT_FALSE(fails);
+  EXPECT_EQ(saved().leaks, job.leaks);
+  EXPECT_EQ(saved().leaks_are, telemetry::leak_state::leaked);
+  in_force.fail_on_leak = true;
+  run();
+  EXPECT_TRUE(fails);
+}
+
+TEST_F(concluding, a_clean_job_prints_nothing_and_still_saves_its_report) {
+  job.leaks.clear();
+  in_force.fail_on_leak = true;
+  EXPECT_EQ(run(), "");
+  EXPECT_FALSE(fails);
+  EXPECT_EQ(saved().locales, 4);
+}
+
+TEST_F(concluding, with_leaks_off_none_is_printed_or_listed_and_the_report_says_so) {
+  in_force.leaks = leak_mode::off;
+  EXPECT_EQ(run(), "");
+  EXPECT_TRUE(saved().leaks.empty());
+  EXPECT_EQ(saved().leaks_are, telemetry::leak_state::off);
+}
+
+TEST_F(concluding, a_long_list_is_summed_on_the_terminal_and_whole_in_the_file) {
+  job.leaks.assign(1050, {"a.cpp", 1, "", 1, 2, {0}});
+  EXPECT_THAT(run(), testing::EndsWith("  2,000   1,000           at 1,000 more sites; --report FILE lists all\n"));
+  EXPECT_EQ(saved().leaks.size(), 1050U);
+}
+
+TEST_F(concluding, lost_counts_are_admitted) {
+  job.incomplete = true;
+  EXPECT_THAT(run(), HasSubstr("the leak report may be wrong"));
+}
+
+TEST_F(concluding, leaks_are_told_even_if_the_file_cannot_be_written) {
+  in_force.report = scratch.path() + "/missing/report.json";
+  EXPECT_THAT(run(), HasSubstr("heat.cpp:41"));
+  EXPECT_THAT(error, HasSubstr("cannot write " + in_force.report));
+}
+
+}  // namespace
+}  // namespace corbel::rt::leakcheck
