@@ -22,6 +22,7 @@ configure() {
   local wanted
   wanted="$root $(cksum <"$root/CMakePresets.json")"
   [[ -f $root/build/$preset/build.ninja && -f $stamp && $(<"$stamp") == "$wanted" ]] && return
+  echo "Configuring build/$preset"
   if ! output=$(cmake -S "$root" --preset "$preset" --fresh 2>&1); then
     printf '%s\n' "$output" >&2
     die "the build \"$preset\" could not be configured"
