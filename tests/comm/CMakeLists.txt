@@ -1,0 +1,20 @@
+corbel_job_test(comm DISTRIBUTED SOURCES access_test.cpp remote_test.cpp)
+
+corbel_test_program(comm_scenarios scenarios.cpp)
+target_include_directories(comm_scenarios PRIVATE "${PROJECT_SOURCE_DIR}")
+corbel_plain_test(comm_parts CORE SOURCES parts_test.cpp job_test.cpp)
+add_dependencies(comm_parts comm comm_scenarios)
+
+add_library(comm_captures OBJECT captures.cpp)
+target_link_libraries(comm_captures PRIVATE Corbel::corbel)
+
+function(expect_refusals group remedy)
+  string(TOLOWER ${group} name)
+  add_test(NAME comm_captures.refused_${name}_name_the_remedy
+           COMMAND "${CMAKE_COMMAND}" "-Dcompiler=${CMAKE_CXX_COMPILER}" -Dgroup=${group} "-Dremedy=${remedy}"
+                   -P "${CMAKE_CURRENT_SOURCE_DIR}/expect_refusals.cmake")
+  set_tests_properties(comm_captures.refused_${name}_name_the_remedy PROPERTIES TIMEOUT ${test_seconds} LABELS whole)
+endfunction()
+expect_refusals(CAPTURES "corbel::with")
+expect_refusals(ARGUMENTS "corbel::serializer")
+expect_refusals(BODIES "must not be mutable")

@@ -1,0 +1,232 @@
+// The parts beneath remote calls, each alone: the ring, fragments, tickets, the tree and the transports' guards.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <netinet/in.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <random>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "rt/comm/assembler.hpp"
+#include "rt/comm/lender.hpp"
+#include "rt/comm/outbox.hpp"
+#include "rt/comm/requests.hpp"
+#include "rt/comm/ring.hpp"
+#include "rt/comm/tree.hpp"
+
+namespace corbel::rt::comm {
+namespace {
+
+using testing::ElementsAre;
+
+std::string pattern(std::size_t bytes, std::size_t seed) {
+  std::string all(bytes, ' ');
+  for (std::size_t index = 0; index < bytes; ++index) all[index] = static_cast<char>(1 + (index + seed) % 251);
+  return all;
+}
+
+TEST(ring, refuses_when_full_and_takes_more_once_read) {
+  const auto inbox = std::make_unique<ring>();
+  std::atomic<std::uint64_t> seen_head = 0;
+  const std::array<std::string_view, 1> packet{"short"};
+  std::uint64_t taken = 0;
+  while (inbox->try_push(packet, seen_head)) ++taken;
+  EXPECT_EQ(taken, ring::cells);
+  EXPECT_TRUE(inbox->pop([](std::string_view bytes) { EXPECT_EQ(bytes, "short"); }));
+  EXPECT_TRUE(inbox->try_push(packet, seen_head));
+  EXPECT_FALSE(inbox->try_push(packet, seen_head));
+}
+
+// The reader sleeps without a deadline whenever the ring is empty, so a lost wake-up would hang the test.
+TEST(ring, keeps_packets_of_many_writers_whole_and_loses_no_wake_up) {
+  constexpr std::size_t writers = 3;
+  constexpr std::size_t packets = 3000;
+  const auto body_of = [](std::size_t number) {
+    return pattern(number % 100 == 0 ? max_packet_bytes - 1 : number * 7 % 300, number);
+  };
+  const auto inbox = std::make_unique<ring>();
+  std::vector<std::jthread> threads;
+  threads.reserve(writers);
+  for (std::size_t writer = 0; writer < writers; ++writer) {
+    threads.emplace_back([&, name = static_cast<char>(writer)] {
+      std::atomic<std::uint64_t> seen_head = 0;
+      for (std::size_t number = 0; number < packets; ++number) {
+        const std::string body = body_of(number);
+        while (!inbox->try_push(std::array{bytes_of(name), std::string_view(body)}, seen_head))
+          std::this_thread::yield();
+      }
+    });
+  }
+  std::atomic<bool> interrupted = false;
+  std::array<std::size_t, writers> next{};
+  const auto check = [&](std::string_view bytes) {
+    EXPECT_TRUE(bytes.substr(1) == body_of(next.at(static_cast<std::size_t>(bytes[0]))++));
+  };
+  for (std::size_t left = writers * packets; left != 0;) {
+    if (inbox->pop(check)) {
+      --left;
+    } else if (!inbox->sleep(interrupted, never)) {
+      std::this_thread::yield();
+    }
+  }
+  EXPECT_FALSE(inbox->seems_ready());
+}
+
+// Keeps what it is given, and has room for peer 1 only when told.
+struct recording_transport final : transport {
+  [[nodiscard]] std::string address() const override { return {}; }
+  void meet(std::span<const std::string> /*addresses*/) override {}
+  bool try_send(int peer, pieces packet) noexcept override {
+    if (peer == 1 && first_is_full) return false;
+    EXPECT_LE(size_of(packet), max_packet_bytes);
+    gather(packet, packets.emplace_back(size_of(packet), ' ').data());
+    return true;
+  }
+  bool poll() noexcept override { return false; }
+  void sleep(clock::time_point /*deadline*/) noexcept override {}
+  void interrupt() noexcept override { ++interruptions; }
+  void close() noexcept override {}
+  void detach() noexcept override {}
+
+  bool first_is_full = false;
+  int interruptions = 0;
+  std::vector<std::string> packets;
+};
+
+std::vector<std::string> arrived;
+void keep(const message& whole) { arrived.push_back(whole.too_large ? "too large" : whole.keep()); }
+
+TEST(outbox, a_full_peer_holds_up_no_other) {
+  recording_transport way;
+  outbox out(way, 0, 3);
+  way.first_is_full = true;
+  out.post({1, message_kind::answer}, std::array{std::string_view(std::string(100, 'a'))});
+  out.post({2, message_kind::answer}, std::array{std::string_view(std::string(20'000, 'b'))});
+  EXPECT_EQ(way.interruptions, 1);
+  EXPECT_TRUE(out.flush());
+  EXPECT_FALSE(out.flush());
+  EXPECT_EQ(way.packets.size(), 2U);
+  EXPECT_TRUE(out.has_backlog());
+
+  way.first_is_full = false;
+  EXPECT_TRUE(out.flush());
+  EXPECT_FALSE(out.has_backlog());
+  EXPECT_THAT(way.packets.back(), testing::EndsWith(std::string(100, 'a')));
+}
+
+TEST(assembler, joins_fragments_in_any_order) {
+  recording_transport way;
+  outbox out(way, 0, 2);
+  std::vector<std::string> sent;
+  for (const std::size_t bytes :
+       {std::size_t{9}, max_whole_bytes, max_whole_bytes + 1, 3 * max_fragment_bytes, std::size_t{700'000}}) {
+    const std::string_view all = sent.emplace_back(pattern(bytes, bytes));
+    out.post({1, message_kind::spawn}, std::array{all.substr(0, 5), all.substr(5, 0), all.substr(5)});
+  }
+  while (out.flush()) {
+  }
+  std::ranges::shuffle(way.packets, std::mt19937(1));
+  assembler in(2, keep);
+  arrived.clear();
+  for (const std::string& packet : way.packets) in.add(packet);
+  std::ranges::sort(arrived, {}, &std::string::size);
+  EXPECT_TRUE(arrived == sent);
+}
+
+TEST(assembler, refuses_packets_whose_lengths_do_not_fit) {
+  const auto fragment = [](std::uint32_t from, fragment_header place) {
+    return byte_writer().value(message_header{from, message_kind::spawn, 1, 0}).value(place).raw("four").take();
+  };
+  assembler in(2, keep);
+  arrived.clear();
+  const std::string good = fragment(1, {7, 8, 4});
+  for (std::size_t bytes = 0; bytes <= good.size() - 4; ++bytes) EXPECT_THROW(in.add(good.substr(0, bytes)), failure);
+  EXPECT_THROW(in.add(fragment(2, {7, 8, 0})), failure);
+  EXPECT_THROW(in.add(fragment(1, {7, 8, 5})), failure);
+  EXPECT_THROW(in.add(fragment(1, {7, 8, UINT64_MAX - 1})), failure);
+  in.add(good);
+  EXPECT_THROW(in.add(fragment(1, {7, 80, 40})), failure);
+  in.add(fragment(1, {8, UINT64_MAX, 0}));
+  in.add(fragment(1, {7, 8, 0}));
+  EXPECT_THAT(arrived, ElementsAre("fourfour"));
+}
+
+TEST(request_table, a_ticket_works_once_and_for_its_peer_only) {
+  struct nobody final : awaited {
+    void answered(error_ptr /*failed*/, std::string_view /*data*/) noexcept override {}
+  } requester;
+  request_table table;
+  const ticket first = table.open(1, requester);
+  EXPECT_EQ(table.close(2, first), nullptr);
+  EXPECT_EQ(table.close(1, first + 1), nullptr);
+  EXPECT_EQ(table.close(1, first), &requester);
+  const ticket second = table.open(1, requester);
+  EXPECT_EQ(table.close(1, first), nullptr);
+  EXPECT_EQ(table.close(1, second), &requester);
+}
+
+// Returns the depth.
+int visit(const subtree& targets, std::vector<int>& visits) {
+  int deepest = 0;
+  EXPECT_LE(targets.parts(), fan_out);
+  for (int index = 0; index < targets.parts(); ++index) {
+    const subtree part = targets.part(index);
+    EXPECT_TRUE(part.is_valid(static_cast<int>(visits.size())));
+    ++visits.at(static_cast<std::size_t>(part.root()));
+    deepest = std::max(deepest, 1 + visit(part.without_root(), visits));
+  }
+  return deepest;
+}
+
+TEST(tree, reaches_each_locale_of_a_range_once_at_logarithmic_depth) {
+  for (const auto& [count, depth] : {std::pair(1, 1), {3, 1}, {4, 2}, {12, 2}, {13, 3}, {256, 5}, {65'530, 10}}) {
+    for (const int caller : {0, 2, 2 + count / 2, 2 + count}) {
+      std::vector<int> visits(static_cast<std::size_t>(count) + 3);
+      const subtree all = subtree::whole(2, count, caller);
+      EXPECT_EQ(all.root() == caller, caller >= 2 && caller < 2 + count);
+      EXPECT_EQ(visit(all, visits), depth);
+      EXPECT_EQ(std::count(visits.begin() + 2, visits.end() - 1, 1), count);
+    }
+  }
+}
+
+TEST(lender, lends_only_to_who_knows_the_key) {
+  const unique_fd file(::memfd_create("lent", MFD_CLOEXEC));
+  ASSERT_EQ(::ftruncate(file.get(), 123), 0);
+  lender bank(42, [&](std::uint32_t number) { return number == 7 ? file.get() : -1; });
+  EXPECT_THROW(borrow(bank.address(), 41, 7), failure);
+  EXPECT_THROW(borrow(bank.address(), 42, 8), failure);
+  struct stat facts{};
+  ASSERT_EQ(::fstat(borrow(bank.address(), 42, 7).get(), &facts), 0);
+  EXPECT_EQ(facts.st_size, 123);
+}
+
+TEST(ofi, listens_on_loopback_and_drops_a_packet_without_the_key) {
+  const listener above{[](std::string_view packet) noexcept { arrived.emplace_back(packet); },
+                       [](int, std::string_view why) noexcept { ADD_FAILURE() << why; }};
+  const auto open = [&](std::uint64_t key) { return open_ofi({"job", key, 0, 3, {}}, above); };
+  const std::array all{open(1), open(2), open(1)};
+  const std::array addresses{all[0]->address(), all[1]->address(), all[2]->address()};
+  for (const auto& each : all) each->meet(addresses);
+  ASSERT_EQ(ntohl(byte_reader(addresses[0]).value<sockaddr_in>().sin_addr.s_addr), INADDR_LOOPBACK);
+
+  // The receiver's poll finds something exactly when a packet has come.
+  arrived.clear();
+  for (const auto& [sender, text] : {std::pair(1U, "stranger"), {2U, "member"}}) {
+    bool sent = false;
+    do {
+      sent = sent || all[sender]->try_send(0, std::array{std::string_view(text)});
+      all[sender]->poll();
+    } while (!all[0]->poll());
+  }
+  EXPECT_THAT(arrived, ElementsAre("member"));
+  for (const auto& each : all) each->close();
+}
+
+}  // namespace
+}  // namespace corbel::rt::comm

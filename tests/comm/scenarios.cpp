@@ -1,0 +1,119 @@
+// Whole jobs, which job_test.cpp starts and watches from outside. The first argument picks one.
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <corbel/team.hpp>
+#include <csignal>
+#include <cstdint>
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+#include <map>
+#include <set>
+#include <string>
+
+#include "tests/comm/remote_block.hpp"
+
+namespace {
+
+using corbel::site;
+using corbel::test::remote_block;
+using word = std::int64_t;
+
+site line(std::uint32_t number) { return {"counted.cpp", number}; }
+
+void count_operations() {
+  const remote_block<word> far(1, 100);
+  const remote_block<word> near(0, 100);
+  std::array<word, 100> buffer{};
+  for (const auto at : {far.ptr(), near.ptr()}) {
+    for (int round = 0; round < 3; ++round) at.put(1, line(1));
+    at.get(buffer, line(2));
+    at.fetch_add(1, line(3));
+    at.get(std::span<word>(), line(4));
+    corbel::on(at.locale(), corbel::with(word{1}), [five = 5](word) { return std::string(five, 'x'); }, line(5));
+  }
+  word on_stack = 0;
+  corbel::on(1, [at = corbel::to_global(&on_stack)] { at.put(1, line(6)); });
+  corbel::coforall_locales([] { corbel::world().barrier(line(7)); });
+}
+
+void spread() {
+  corbel::coforall_locales([] {}, line(1));
+}
+
+// Locale 1 passes calls on to locale 2. Its only worker spins until locale 2 has run.
+void spread_past_a_busy_locale() {
+  static std::atomic<word> state;
+  const auto flag = corbel::on(1, [] { return corbel::to_global(reinterpret_cast<word*>(&state)); });
+  corbel::sync([&](corbel::scope& tasks) {
+    tasks.begin_on(1, [] {
+      for (state = 1; state == 1;) {
+      }
+    });
+    corbel::wait_until([&] { return flag.get() == 1; });
+    corbel::coforall_locales([flag] {
+      if (corbel::here() == 2) flag.put(2);
+    });
+  });
+}
+
+void use_everything() {
+  const remote_block<char> block(1, 1'000'000);
+  const std::string sent(1'000'000, 'x');
+  std::string got(sent.size(), ' ');
+  block.ptr().put(sent);
+  block.ptr().get(got);
+  const remote_block<word> counter(1);
+  corbel::coforall_locales([counter = counter.ptr()] { counter.fetch_add(1); });
+  if (got != sent || counter.ptr().get() != corbel::num_locales() ||
+      corbel::on(1, corbel::with(sent), [](std::string text) { return text; }) != sent) {
+    throw std::runtime_error("a result is wrong");
+  }
+}
+
+// Prints locale 1's process id, and uses that locale again after each line of input.
+void wait_between_uses() {
+  use_everything();
+  std::cout << corbel::on(1, [] { return ::getpid(); }) << std::endl;
+  for (std::string input; std::getline(std::cin, input);) {
+    std::cout << "starting" << std::endl;
+    use_everything();
+    std::cout << "done" << std::endl;
+  }
+}
+
+void report_libfabric() {
+  bool loaded = false;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string mapping; std::getline(maps, mapping);) loaded |= mapping.find("libfabric") != std::string::npos;
+  std::cout << (loaded ? "loaded" : "not loaded") << '\n';
+}
+
+// The variables and signal handlers that libfabric is known to change.
+std::set<std::string> process_settings() {
+  std::set<std::string> all;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!std::string_view(*entry).starts_with("CORBEL_")) all.insert(*entry);
+  }
+  for (const int number : {SIGILL, SIGABRT, SIGINT, SIGTERM}) {
+    struct sigaction action{};
+    ::sigaction(number, nullptr, &action);
+    all.insert(std::to_string(number) + ":" + std::to_string(reinterpret_cast<std::uintptr_t>(action.sa_handler)));
+  }
+  return all;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const auto settings_before = process_settings();
+  const std::map<std::string, void (*)()> scenarios{
+      {"count", count_operations}, {"spread", spread},          {"busy", spread_past_a_busy_locale},
+      {"use", use_everything},     {"wait", wait_between_uses}, {"libfabric", report_libfabric}};
+  return corbel::run(argc, argv, [&] {
+    if (process_settings() != settings_before) throw std::runtime_error("the environment or a signal handler changed");
+    scenarios.at(argc > 1 ? argv[1] : "")();
+  });
+}
