@@ -57,7 +57,8 @@ class byte_reader {
     requires std::is_trivially_copyable_v<T>
   T value() {
     T item;
-    std::memcpy(&item, raw(sizeof item).data(), sizeof item);
+    const std::string_view taken = raw(sizeof item);
+    std::memcpy(&item, taken.data(), taken.size());
     return item;
   }
   std::string_view text() { return raw(value<std::uint64_t>()); }

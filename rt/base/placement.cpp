@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
 
 #include "rt/base/process.hpp"
 
@@ -78,15 +79,18 @@ std::vector<std::vector<core>> homes_of(std::span<const core> cores, std::size_t
 }
 
 std::vector<int> victims_of(std::size_t thief, const std::vector<std::vector<core>>& homes) {
-  // Among equally near workers each thief starts with its own successor, so that thieves do not all pick one victim.
-  std::vector<int> victims;
-  for (std::size_t step = 1; step < homes.size(); ++step) {
-    victims.push_back(static_cast<int>((thief + step) % homes.size()));
-  }
   const std::vector<std::uint64_t>& mine = homes[thief][0].ancestors;
-  std::ranges::stable_sort(victims, std::greater<>{}, [&](int victim) {
-    return std::ranges::mismatch(mine, homes[static_cast<std::size_t>(victim)][0].ancestors).in1 - mine.begin();
-  });
+  // By distance, then by steps from the thief, so that thieves do not all pick the same of several equally near
+  // workers.
+  std::vector<std::pair<std::ptrdiff_t, std::size_t>> order;
+  for (std::size_t step = 1; step < homes.size(); ++step) {
+    const std::vector<std::uint64_t>& theirs = homes[(thief + step) % homes.size()][0].ancestors;
+    order.emplace_back(mine.end() - std::ranges::mismatch(mine, theirs).in1, step);
+  }
+  std::ranges::sort(order);
+  std::vector<int> victims;
+  victims.reserve(order.size());
+  for (const auto& [distance, step] : order) victims.push_back(static_cast<int>((thief + step) % homes.size()));
   return victims;
 }
 

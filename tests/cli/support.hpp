@@ -16,6 +16,8 @@ namespace corbel::test {
 
 using texts = std::vector<std::string>;
 
+constexpr const char* scripted_locale = CORBEL_TEST_BIN "/scripted_locale";
+
 inline texts split(const std::string& text, char separator = '\n') {
   texts parts;
   std::istringstream stream(text);
@@ -31,13 +33,13 @@ inline command corbel_with(const std::string& words) {
 
 // A job of scripted_locale.cpp.
 inline command scripted(int locales, const std::string& steps) {
-  command job{{CORBEL_COMMAND, "run", "-n", std::to_string(locales), CORBEL_TEST_BIN "/scripted_locale"}};
+  command job{{CORBEL_COMMAND, "run", "-n", std::to_string(locales), scripted_locale}};
   for (const std::string& step : split(steps, ' ')) job.argv.push_back(step);
   return job;
 }
 
 inline command with_paths(command plain) {
-  plain.env = {{"corbel", CORBEL_COMMAND}, {"scripted", CORBEL_TEST_BIN "/scripted_locale"}};
+  plain.env = {{"corbel", CORBEL_COMMAND}, {"scripted", scripted_locale}};
   return plain;
 }
 

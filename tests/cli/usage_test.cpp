@@ -86,9 +86,11 @@ TEST(start, the_environment_gains_only_the_channel) {
 }
 
 TEST(start, signal_state_and_limits_are_the_users) {
+  // The upper half of each mask is cut off: it holds two signals that the C library keeps for itself.
   const auto state_under = [](const std::string& launcher) {
     return split(run(shell("ulimit -Sn 200; env --ignore-signal=CHLD,HUP --block-signal=USR1 " + launcher +
-                           " grep -hE '^Sig(Blk|Ign)|open files' /proc/self/status /proc/self/limits"))
+                           " grep -hE '^Sig(Blk|Ign)|open files' /proc/self/status /proc/self/limits"
+                           " | sed -E 's/:.{9}/ /'"))
                      .out);
   };
   const texts direct = state_under("");
