@@ -115,7 +115,10 @@ void stop() noexcept {
 
 void detach_after_fork() noexcept {
   close_window_table();
-  if (the_network != nullptr) net().way->detach();
+  if (the_network == nullptr) return;
+  // The child has no inbox to poll.
+  task::set_poller({});
+  net().way->detach();
 }
 
 }  // namespace corbel::rt::comm

@@ -146,6 +146,15 @@ void open_objects(fabric_endpoint& self) {
   open_into(self.fabric, "fi_fabric", [&](auto out) { return library.fabric(info->fabric_attr, out, nullptr); });
   open_into(self.domain, "fi_domain", [&](auto out) { return fi_domain(self.fabric.get(), info, out, nullptr); });
   fid_domain* const domain = self.domain.get();
+  // In "net", fi_trywait does nothing: after the first completion the descriptor stays readable, and whoever waits on
+  // it spins. A wait set has fi_wait, which clears it.
+  if (std::string_view(info->fabric_attr->prov_name) == "net") {
+    fi_wait_attr by_descriptor{FI_WAIT_FD, 0};
+    open_into(self.wait_set, "fi_wait_open",
+              [&](auto out) { return fi_wait_open(self.fabric.get(), &by_descriptor, out); });
+    queue.wait_obj = FI_WAIT_SET;
+    queue.wait_set = self.wait_set.get();
+  }
   open_into(self.addresses, "fi_av_open", [&](auto out) { return fi_av_open(domain, &table, out, nullptr); });
   open_into(self.completions, "fi_cq_open", [&](auto out) { return fi_cq_open(domain, &queue, out, nullptr); });
   open_into(self.endpoint, "fi_endpoint", [&](auto out) { return fi_endpoint(domain, info, out, nullptr); });
@@ -154,7 +163,8 @@ void open_objects(fabric_endpoint& self) {
   check_fabric(fi_ep_bind(endpoint, &self.addresses->fid, 0), "fi_ep_bind");
   check_fabric(fi_ep_bind(endpoint, &self.completions->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
   check_fabric(fi_enable(endpoint), "fi_enable");
-  check_fabric(fi_control(&self.completions->fid, FI_GETWAIT, &self.wait_fd), "fi_control");
+  check_fabric(fi_control(self.wait_set ? &self.wait_set->fid : &self.completions->fid, FI_GETWAIT, &self.wait_fd),
+               "fi_control");
 
   std::array<char, FI_NAME_MAX> name{};
   std::size_t size = name.size();
@@ -163,6 +173,12 @@ void open_objects(fabric_endpoint& self) {
 }
 
 }  // namespace
+
+bool fabric_endpoint::may_sleep() const noexcept {
+  if (wait_set) return fi_wait(wait_set.get(), 0) == -FI_ETIMEDOUT;
+  fid* queue = &completions->fid;
+  return fi_trywait(fabric.get(), &queue, 1) == FI_SUCCESS;
+}
 
 const char* fabric_error_text(long code) noexcept { return library.strerror(static_cast<int>(std::labs(code))); }
 

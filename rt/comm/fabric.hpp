@@ -25,12 +25,16 @@ using fid_ptr = std::unique_ptr<Object, fid_closer>;
 struct fabric_endpoint {
   std::shared_ptr<fi_info> info;
   fid_ptr<fid_fabric> fabric;
+  fid_ptr<fid_wait> wait_set;  // for the provider "net" only
   fid_ptr<fid_domain> domain;
   fid_ptr<fid_av> addresses;
   fid_ptr<fid_cq> completions;
   fid_ptr<fid_ep> endpoint;
-  int wait_fd = -1;  // readable when there may be progress to make; the completion queue owns it
+  int wait_fd = -1;  // readable when there may be progress to make; the provider owns it
   std::string name;
+
+  // Whether `wait_fd` will tell of all that happens from now until the next call into the provider.
+  [[nodiscard]] bool may_sleep() const noexcept;
 };
 
 // Leaves the environment and the signal handlers as they were. Throws a failure.

@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_rma.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
@@ -100,11 +101,12 @@ class ofi_transport final : public transport {
   }
 
   void sleep(clock::time_point deadline) noexcept override {
+    // `poll` stands back for a thread that waits for the lock, and that thread may be waiting for this very core.
+    if (queueing_.load(std::memory_order_relaxed) != 0) ::sched_yield();
     std::array<pollfd, 2> watched{{{interruption_.get(), POLLIN, 0}, {-1, POLLIN, 0}}};
     {
       const auto hold = enter();
-      fid* queue = &net_->completions->fid;
-      if (!unposted_.empty() || fi_trywait(net_->fabric.get(), &queue, 1) != FI_SUCCESS) return;
+      if (!unposted_.empty() || !net_->may_sleep()) return;
       watched[1].fd = net_->wait_fd;
       // Relaxed: others read it under the lock.
       asleep_.store(true, std::memory_order_relaxed);
@@ -172,7 +174,7 @@ class ofi_transport final : public transport {
     return hold;
   }
 
-  // fi_trywait vouches for the descriptor only until the next call into the provider, which may take work off a socket
+  // `may_sleep` vouches for the descriptor only until the next call into the provider, which may take work off a socket
   // and leave it half done. So whoever makes such a call has the sleeper look again.
   void rouse_sleeper() noexcept {
     if (asleep_.load(std::memory_order_relaxed) && asleep_.exchange(false, std::memory_order_relaxed)) interrupt();

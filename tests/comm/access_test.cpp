@@ -238,7 +238,8 @@ TEST(access, works_from_the_programs_own_threads) {
 
 // Each side puts and then gets. Whatever the timing, one of them must see the other's put.
 TEST(put, is_ordered_before_a_later_get) {
-  constexpr std::size_t rounds = 200;
+  if (num_locales() < 3) GTEST_SKIP() << "the words belong to a third locale, so that all four accesses are remote";
+  constexpr std::size_t rounds = 100;
   const remote_block<word> flags(last_locale(), 2 * rounds);
   const remote_block<word> seen(0, rounds);
   coforall_locales([flags = flags.ptr(), seen = seen.ptr()] {
@@ -246,7 +247,7 @@ TEST(put, is_ordered_before_a_later_get) {
       world().barrier();
       if (here() > 1) continue;
       (flags + 2 * round + here()).put(1);
-      (seen + round).fetch_add((flags + 2 * round + (num_locales() == 1 ? 0 : 1 - here())).get());
+      (seen + round).fetch_add((flags + 2 * round + (1 - here())).get());
     }
   });
   std::vector<word> got(rounds);

@@ -64,7 +64,8 @@ TEST_P(on_transport, counts_are_exact_and_leave_out_a_locales_own_memory) {
 
 TEST_P(on_transport, a_spawn_on_all_goes_down_a_tree_and_is_counted_at_the_callers_site) {
   const auto all = report_of(8, "spread");
-  EXPECT_THAT(counted_lines(all), testing::ElementsAre("1: spawn 7 7"));
+  // An empty closure and an empty list of arguments take a byte each.
+  EXPECT_THAT(counted_lines(all), testing::ElementsAre("1: spawn 7 14"));
   std::map<int, std::uint64_t> sent;
   std::map<int, std::uint64_t> received;
   for (const auto& row : all.by_peer) {
@@ -151,8 +152,10 @@ TEST(job, says_so_when_libfabric_has_no_provider) {
 
 TEST(job, reaches_segments_that_cannot_be_shared_by_message) {
   // In blocks of 512 bytes: room for an inbox and a telemetry page, but not for a heap.
-  const outcome ended = run(job(2, "auto", {"sh", "-c", R"(ulimit -f 1900 && exec "$0" use)", scenarios}));
+  const outcome ended =
+      run(job(2, "auto", {"--log", "debug", "sh", "-c", R"(ulimit -f 1900 && exec "$0" use)", scenarios}));
   EXPECT_EQ(ended.status, 0) << ended.err;
+  EXPECT_THAT(ended.err, HasSubstr("of locale 1 is not mapped"));
 }
 
 TEST(job, refuses_locales_that_run_different_builds) {
