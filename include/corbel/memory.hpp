@@ -16,12 +16,18 @@ namespace detail {
 
 constexpr std::size_t block_alignment = 16;
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_allocation_error() {
+  const corbel_error* const last = corbel_last_error();
+  throw_last_error(last != nullptr ? last->status : corbel_status{CORBEL_NO_MEMORY});
+}
+
 }  // namespace detail
 
 // Uninitialised, and aligned to 16. At the memory limit this and the calls below throw a std::bad_alloc.
 [[nodiscard]] inline void* allocate(std::size_t bytes, site where = std::source_location::current()) {
-  void* block;
-  detail::check(corbel_allocate(&block, bytes, where.handle()));
+  void* const block = corbel_allocate_or_null(bytes, where.handle());
+  if (block == nullptr) [[unlikely]]
+    detail::throw_allocation_error();
   return block;
 }
 

@@ -35,7 +35,7 @@ using telemetry::site_id;
       cached ? take_cached(class_of(bytes), client::program) : take_direct(shape, zeroed, client::program);
   if (got.block == nullptr) return refuse(shape, site, got.over_limit);
   if (cached) {
-    entry_of(got.block)->set_cached(site, bytes);
+    *entry_of(got.block) = block_entry::cached(site, bytes, class_of(bytes));
     if (zeroed) std::memset(got.block, 0, bytes);
   } else {
     set_direct(entry_of(got.block), site, shape);
@@ -45,13 +45,27 @@ using telemetry::site_id;
   return CORBEL_OK;
 }
 
-[[gnu::always_inline]] inline bool allocate_quickly(void** block, std::size_t bytes, site_id site) noexcept {
-  void* taken = nullptr;
-  if (bytes > max_cached_bytes || !my_stacks->pop(class_of(bytes), taken)) [[unlikely]]
+[[gnu::noinline]] void* allocate_slowly_or_null(std::size_t bytes, site_id site) noexcept {
+  void* block = nullptr;
+  allocate_slowly(&block, bytes, site, granule, false);
+  return block;
+}
+
+// Null until the thread has counted something at a site of this group. Having the row before anything is changed lets
+// a fast path give up with a jump, and so need no stack frame.
+telemetry::format::memory_row* rows_near(site_id site) noexcept {
+  return telemetry::detail::own_rows->memory[site / telemetry::detail::sites_per_record];
+}
+
+[[gnu::always_inline]] inline bool allocate_quickly(void*& block, std::size_t bytes, site_id site) noexcept {
+  if (bytes > max_cached_bytes) [[unlikely]]
     return false;
-  *block = taken;
-  entry_of(taken)->set_cached(site, bytes);
-  telemetry::count_allocation(site, bytes);
+  const std::size_t size_class = class_of(bytes);
+  auto* const rows = rows_near(site);
+  if (rows == nullptr || !my_stacks->pop(size_class, block)) [[unlikely]]
+    return false;
+  telemetry::detail::add(rows[site % telemetry::detail::sites_per_record].allocated, bytes);
+  *entry_of(block) = block_entry::cached(site, bytes, size_class);
   return true;
 }
 
@@ -67,41 +81,44 @@ bool is_plainly_aligned(std::size_t bytes, std::size_t alignment) noexcept {
   block_entry* const entry = live_entry_of(block, "deallocate");
   if (sized) require_size(block, entry, bytes);
   const block_shape shape = shape_of(entry);
-  telemetry::count_free(entry->site, shape.bytes);
+  telemetry::count_free(entry->site(), shape.bytes);
   // The entry is cleared first: once the block is given back, it may be another thread's.
-  if (entry->code == block_entry::direct) {
+  if (entry->is_direct()) {
     clear_direct(entry);
     give_direct(block, shape);
   } else {
-    entry->code = block_entry::not_live;
+    *entry = block_entry::not_live(entry->site());
     give_cached(block, class_of(shape.bytes));
   }
 }
 
 template <bool Sized>
-[[gnu::always_inline]] inline void deallocate(void* block, std::size_t given_bytes) noexcept {
+[[gnu::always_inline]] inline bool deallocate_quickly(void* block, std::size_t given_bytes) noexcept {
   block_entry* entry = nullptr;
   if (!find_entry(block, entry)) [[unlikely]]
-    return deallocate_slowly(block, given_bytes, Sized);
-  // A given size picks the stack without waiting for the entry, which is often a cache miss.
-  const std::size_t bytes = Sized ? given_bytes : entry->cached_bytes();
-  if (bytes > max_cached_bytes || (Sized && entry->cached_bytes() != bytes) || !my_stacks->push(class_of(bytes), block))
-      [[unlikely]] {
-    return deallocate_slowly(block, given_bytes, Sized);
-  }
-  entry->code = block_entry::not_live;
-  telemetry::count_free(entry->site, bytes);
+    return false;
+  const block_entry found = *entry;
+  std::size_t bytes = 0;
+  std::size_t size_class = 0;
+  if (!found.read_cached(bytes, size_class) || (Sized && bytes != given_bytes)) [[unlikely]]
+    return false;
+  auto* const rows = rows_near(found.site());
+  if (rows == nullptr || !my_stacks->push(size_class, block)) [[unlikely]]
+    return false;
+  *entry = block_entry::not_live(found.site());
+  telemetry::detail::add(rows[found.site() % telemetry::detail::sites_per_record].freed, bytes);
+  return true;
 }
 
 bool resize_in_place(void* block, block_entry* entry, std::size_t bytes, site_id site) noexcept {
   const block_shape old = shape_of(entry);
-  const site_id old_site = entry->site;
-  if (entry->code == block_entry::direct) {
+  const site_id old_site = entry->site();
+  if (entry->is_direct()) {
     if (!resize_direct(block, old, {bytes, old.alignment})) return false;
     set_direct(entry, site, {bytes, old.alignment});
   } else {
     if (bytes > max_cached_bytes || class_of(bytes) != class_of(old.bytes)) return false;
-    entry->set_cached(site, bytes);
+    *entry = block_entry::cached(site, bytes, class_of(bytes));
   }
   telemetry::count_free(old_site, old.bytes);
   telemetry::count_allocation(site, bytes);
@@ -115,19 +132,25 @@ namespace mem = corbel::rt::mem;
 using corbel::rt::telemetry::id_of;
 
 corbel_status corbel_allocate(void** block, size_t bytes, corbel_site site) noexcept {
-  if (mem::allocate_quickly(block, bytes, id_of(site))) [[likely]]
+  if (mem::allocate_quickly(*block, bytes, id_of(site))) [[likely]]
     return CORBEL_OK;
   return mem::allocate_slowly(block, bytes, id_of(site), mem::granule, false);
 }
 
+void* corbel_allocate_or_null(size_t bytes, corbel_site site) noexcept {
+  if (void* block = nullptr; mem::allocate_quickly(block, bytes, id_of(site))) [[likely]]
+    return block;
+  return mem::allocate_slowly_or_null(bytes, id_of(site));
+}
+
 corbel_status corbel_allocate_aligned(void** block, size_t bytes, size_t alignment, corbel_site site) noexcept {
-  if (mem::is_plainly_aligned(bytes, alignment) && mem::allocate_quickly(block, bytes, id_of(site))) [[likely]]
+  if (mem::is_plainly_aligned(bytes, alignment) && mem::allocate_quickly(*block, bytes, id_of(site))) [[likely]]
     return CORBEL_OK;
   return mem::allocate_slowly(block, bytes, id_of(site), alignment, false);
 }
 
 corbel_status corbel_allocate_zeroed(void** block, size_t bytes, size_t alignment, corbel_site site) noexcept {
-  if (mem::is_plainly_aligned(bytes, alignment) && mem::allocate_quickly(block, bytes, id_of(site))) [[likely]] {
+  if (mem::is_plainly_aligned(bytes, alignment) && mem::allocate_quickly(*block, bytes, id_of(site))) [[likely]] {
     std::memset(*block, 0, bytes);
     return CORBEL_OK;
   }
@@ -147,6 +170,10 @@ corbel_status corbel_reallocate(void** block, size_t bytes, corbel_site site) no
   return CORBEL_OK;
 }
 
-void corbel_deallocate(void* block) noexcept { mem::deallocate<false>(block, 0); }
+void corbel_deallocate(void* block) noexcept {
+  if (!mem::deallocate_quickly<false>(block, 0)) mem::deallocate_slowly(block, 0, false);
+}
 
-void corbel_deallocate_sized(void* block, size_t bytes) noexcept { mem::deallocate<true>(block, bytes); }
+void corbel_deallocate_sized(void* block, size_t bytes) noexcept {
+  if (!mem::deallocate_quickly<true>(block, bytes)) mem::deallocate_slowly(block, bytes, true);
+}

@@ -21,8 +21,8 @@ struct block_stacks {
     void** const above = top[size_class].load(std::memory_order_relaxed);
     if (above == bottom[size_class]) [[unlikely]]
       return false;
-    top[size_class].store(above - 1, std::memory_order_relaxed);
     block = above[-1];
+    top[size_class].store(above - 1, std::memory_order_relaxed);
     return true;
   }
 

@@ -18,8 +18,10 @@
 namespace corbel::rt::mem::janitor {
 namespace {
 
-// A block leaves a depot within two rounds, and its page decays within a second and a round after that.
-constexpr std::chrono::milliseconds round_interval{250};
+// Memory is kept for about a second, so that a program that goes round a loop finds it again, and goes back within two.
+// For pages that is jemalloc's decay. Blocks in depots must have been unneeded from one sweep to the next.
+constexpr std::chrono::milliseconds round_interval{225};
+constexpr unsigned rounds_per_sweep = 4;
 
 //   idle --wake, or a round that leaves work--> wanted --a round begins--> idle;  either --stop--> stopped
 //
@@ -36,8 +38,8 @@ constinit std::thread* thread = nullptr;
 bool change(std::uint32_t from, std::uint32_t to) noexcept { return state.compare_exchange_strong(from, to); }
 
 // Returns whether there is more to do.
-bool make_round() noexcept {
-  drain_unneeded();
+bool make_round(bool sweep) noexcept {
+  if (sweep && drain_unneeded() >= worth_waking_for) ledger::purge();
   arena::decay();
   const std::uint64_t dirty = ledger::measure_dirty();
   ledger::publish(retained_bytes(dirty));
@@ -45,12 +47,12 @@ bool make_round() noexcept {
 }
 
 void run() noexcept {
-  for (;;) {
+  for (unsigned round = 1;; ++round) {
     while (state == idle) futex_wait(state, idle);
     const clock::time_point due = clock::now() + round_interval;
     while (state == wanted && clock::now() < due) futex_wait(state, wanted, due);
     if (!change(wanted, idle)) return;
-    if (make_round()) change(idle, wanted);
+    if (make_round(round % rounds_per_sweep == 0)) change(idle, wanted);
   }
 }
 

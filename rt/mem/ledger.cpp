@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 
 #include "rt/base/bytes.hpp"
 #include "rt/base/cpu.hpp"
@@ -26,6 +27,9 @@ struct alignas(cache_line) counters {
 };
 constinit counters books;
 
+constexpr std::size_t huge_page = std::size_t{2} << 20U;
+constexpr std::size_t negligible_rounding_from = 16 * huge_page;
+
 }  // namespace
 
 amount of_blocks(std::size_t size_class, std::size_t count) noexcept {
@@ -37,8 +41,11 @@ amount of_direct(std::size_t bytes, std::size_t alignment) noexcept {
   const std::size_t page = page_bytes();
   const std::size_t padded = round_up(bytes, std::min(alignment, page));
   if (padded <= max_cached_bytes) return of_blocks(class_of(padded), 1);
-  // jemalloc rounds up further, but pages that nobody touches cost nothing.
-  return {round_up(bytes, page), round_up(bytes, page) + page};
+  // jemalloc rounds up by as much as a quarter. Nobody touches that part, but a huge page makes some of it resident.
+  const std::size_t pages = round_up(bytes, page);
+  const std::size_t step = pages < negligible_rounding_from ? std::min(std::bit_floor(pages) / 4, huge_page) : page;
+  // It also adds a page to stagger the block's start, and the block's entries may take one.
+  return {pages, round_up(pages, step) + (2 * page)};
 }
 
 void set_limit(std::uint64_t bytes) noexcept { books.limit = bytes == 0 ? unlimited : bytes; }

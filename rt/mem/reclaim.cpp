@@ -55,13 +55,15 @@ void drain(depot& spare) noexcept {
   if (drained != 0) arena::finish_batches();
 }
 
-void drain_unneeded() noexcept {
+std::uint64_t drain_unneeded() noexcept {
+  std::uint64_t drained = 0;
   for (thread_cache* cache = thread_cache::first(); cache != nullptr; cache = cache->next()) {
     for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
-      drain_class(cache->spare(), size_class, cache->spare().unneeded_blocks(size_class));
+      drained += drain_class(cache->spare(), size_class, cache->spare().unneeded_blocks(size_class));
     }
   }
   arena::finish_batches();
+  return drained;
 }
 
 void drain_before_growth(std::uint64_t bytes) noexcept {

@@ -10,8 +10,8 @@ namespace corbel::rt::mem {
 
 void drain(depot& spare) noexcept;
 
-// Drains what no thread has needed since the call before. For the janitor.
-void drain_unneeded() noexcept;
+// Drains what no thread has needed since the call before, and returns its bytes. For the janitor.
+std::uint64_t drain_unneeded() noexcept;
 
 // Before `bytes` are taken from jemalloc: if they would raise the peak while the depots hold much, drains some.
 void drain_before_growth(std::uint64_t bytes) noexcept;

@@ -31,23 +31,39 @@ void unmap(std::uintptr_t start, std::size_t bytes) noexcept {
   if (bytes != 0) munmap(reinterpret_cast<void*>(start), bytes);
 }
 
+// Where the next segment and its side table should go. They follow the ones before, and so share their bias. That room
+// is not reserved, only far below where the kernel puts other mappings: any other place works too, a little slower.
+struct preferred_place {
+  static constexpr std::uintptr_t room = std::uintptr_t{4} << 40U;
+
+  preferred_place() noexcept {
+    const std::uintptr_t usual = reserve(0, page_bytes());
+    if (usual != 0) unmap(usual, page_bytes());
+    if (usual < 2 * room) return;
+    heap = round_up(usual - room, chunk_bytes);
+    table = heap - (room / heap_bytes_per_table_byte);
+  }
+  void advance(std::size_t bytes) noexcept {
+    if (heap == 0) return;
+    heap += round_up(bytes, chunk_bytes);
+    table += round_up(bytes, chunk_bytes) / heap_bytes_per_table_byte;
+  }
+
+  std::uintptr_t heap = 0;
+  std::uintptr_t table = 0;
+};
+
 // Address space that starts at a chunk. Zero on failure.
-std::uintptr_t reserve_aligned(std::size_t bytes) noexcept {
-  if (const std::uintptr_t padded = reserve(0, bytes + chunk_bytes); padded != 0) {
-    const std::uintptr_t start = round_up(padded, chunk_bytes);
-    unmap(padded, start - padded);
-    unmap(start + bytes, padded + chunk_bytes - start);
-    return start;
-  }
-  // `ulimit -v` leaves no room for padding. So ask for chunks by address, below the place that the kernel would pick.
-  std::uintptr_t hint = 0;
-  for (std::uint32_t tries = 0; tries < max_segments; ++tries) {
-    const std::uintptr_t start = reserve(hint, bytes);
-    if (start % chunk_bytes == 0) return start;
-    unmap(start, bytes);
-    hint = hint == 0 ? start / chunk_bytes * chunk_bytes : hint - chunk_bytes;
-  }
-  return 0;
+std::uintptr_t reserve_aligned(std::uintptr_t preferred, std::size_t bytes) noexcept {
+  const std::uintptr_t offered = reserve(preferred, bytes);
+  if (offered % chunk_bytes == 0) return offered;
+  unmap(offered, bytes);
+  const std::uintptr_t padded = reserve(0, bytes + chunk_bytes);
+  if (padded == 0) return 0;
+  const std::uintptr_t start = round_up(padded, chunk_bytes);
+  unmap(padded, start - padded);
+  unmap(start + bytes, padded + chunk_bytes - start);
+  return start;
 }
 
 unique_fd make_file(std::size_t bytes) noexcept {
@@ -70,17 +86,20 @@ const segment* publish(std::byte* base, std::size_t bytes, int fd) noexcept {
 }
 
 const segment* map_segment(std::size_t bytes, bool shared) noexcept {
-  const std::uintptr_t start = reserve_aligned(bytes);
+  static preferred_place next;
+  const std::uintptr_t start = reserve_aligned(next.heap, bytes);
   if (start == 0) return nullptr;
   auto* const base = reinterpret_cast<std::byte*>(start);
   unique_fd file = shared ? make_file(bytes) : unique_fd();
   const int flags = MAP_FIXED | (file ? MAP_SHARED : anonymous);
   if ((start + bytes - 1) >> address_bits != 0 ||
-      mmap(base, bytes, PROT_READ | PROT_WRITE, flags, file.get(), 0) == MAP_FAILED || !add_side_table(base, bytes)) {
+      mmap(base, bytes, PROT_READ | PROT_WRITE, flags, file.get(), 0) == MAP_FAILED ||
+      !add_side_table(base, bytes, next.table)) {
     unmap(start, bytes);
     return nullptr;
   }
   madvise(base, bytes, MADV_HUGEPAGE);
+  next.advance(bytes);
 
   static bool warned = false;
   if (shared && !file && !std::exchange(warned, true)) {

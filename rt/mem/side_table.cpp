@@ -13,6 +13,7 @@
 namespace corbel::rt::mem {
 
 constinit std::array<std::atomic<std::uintptr_t>, chunk_count> table_bias{};
+constinit std::atomic<std::uintptr_t> usual_bias{2};  // Even, so no chunk has it.
 
 namespace {
 
@@ -35,15 +36,15 @@ std::string_view file_of(const telemetry::site_record& site) noexcept {
   const block_entry* const table = entry_of(home->base);
   std::size_t index = offset / granule;
   const std::size_t lowest = (offset - std::min(offset, search_bytes)) / granule;
-  while (index > lowest && table[index].code == block_entry::not_live) --index;
+  while (index > lowest && !table[index].is_live()) --index;
 
   const std::size_t inside = offset - (index * granule);
-  if (table[index].code != block_entry::not_live && inside < shape_of(&table[index]).bytes) {
-    const telemetry::site_record& site = telemetry::site_of(table[index].site);
+  if (table[index].is_live() && inside < shape_of(&table[index]).bytes) {
+    const telemetry::site_record& site = telemetry::site_of(table[index].site());
     fatal({call, " was given 0x", hex(pointer), ", which is ", digits(inside), " bytes inside a block\n",
            "  allocated at ", file_of(site), ":", digits(site.line), "\n  Pass the address that the allocation gave."});
   }
-  const telemetry::site_id last = offset % granule == 0 ? table[offset / granule].site : telemetry::unknown_site;
+  const telemetry::site_id last = offset % granule == 0 ? table[offset / granule].site() : telemetry::unknown_site;
   if (last == telemetry::unknown_site) {
     fatal({call, " was given 0x", hex(pointer), ", which is not a live block: a double free, or a stray pointer\n",
            "  Free each block once, by the address that the allocation gave."});
@@ -56,29 +57,30 @@ std::string_view file_of(const telemetry::site_record& site) noexcept {
 }  // namespace
 
 void set_direct(block_entry* entry, telemetry::site_id site, block_shape shape) noexcept {
-  entry[0] = {site, block_entry::direct};
-  entry[1].site = static_cast<std::uint16_t>(shape.bytes);
-  entry[2].site = static_cast<std::uint16_t>(shape.bytes >> 16U);
-  entry[3].site = static_cast<std::uint16_t>(shape.bytes >> 32U);
-  entry[4].site = static_cast<std::uint16_t>(std::countr_zero(shape.alignment));
+  const auto holding = [](std::size_t value) { return block_entry::not_live(static_cast<std::uint16_t>(value)); };
+  entry[0] = block_entry::direct(site);
+  entry[1] = holding(shape.bytes);
+  entry[2] = holding(shape.bytes >> 16U);
+  entry[3] = holding(shape.bytes >> 32U);
+  entry[4] = holding(static_cast<std::size_t>(std::countr_zero(shape.alignment)));
 }
 
 void clear_direct(block_entry* entry) noexcept {
-  entry->code = block_entry::not_live;
+  *entry = block_entry::not_live(entry->site());
   std::fill(entry + 1, entry + (min_direct_bytes / granule), block_entry{});
 }
 
 block_shape shape_of(const block_entry* entry) noexcept {
-  if (entry->code != block_entry::direct) return {entry->cached_bytes(), granule};
-  return {entry[1].site | std::size_t{entry[2].site} << 16U | std::size_t{entry[3].site} << 32U,
-          std::size_t{1} << entry[4].site};
+  if (std::size_t bytes = 0, size_class = 0; entry->read_cached(bytes, size_class)) return {bytes, granule};
+  return {entry[1].site() | std::size_t{entry[2].site()} << 16U | std::size_t{entry[3].site()} << 32U,
+          std::size_t{1} << entry[4].site()};
 }
 
-bool add_side_table(const std::byte* base, std::size_t bytes) noexcept {
+bool add_side_table(const std::byte* base, std::size_t bytes, std::uintptr_t hint) noexcept {
   const std::size_t covered = round_up(bytes, chunk_bytes);
   const std::size_t table_bytes = covered / heap_bytes_per_table_byte;
-  void* const table =
-      mmap(nullptr, table_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* const table = mmap(reinterpret_cast<void*>(hint), table_bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (table == MAP_FAILED) return false;
   // A large block writes five entries, which must not cost a huge page.
   madvise(table, table_bytes, MADV_NOHUGEPAGE);
@@ -88,6 +90,7 @@ bool add_side_table(const std::byte* base, std::size_t bytes) noexcept {
   for (std::uintptr_t address = first; address < first + covered; address += chunk_bytes) {
     table_bias[address >> chunk_bits].store(bias, std::memory_order_relaxed);  // See the declaration.
   }
+  if (segment_by_id(1) == nullptr) usual_bias.store(bias, std::memory_order_relaxed);
   return true;
 }
 
@@ -100,14 +103,14 @@ void discard_entries(const void* start, std::size_t bytes) noexcept {
 
 block_entry* live_entry_of(const void* pointer, const char* call) noexcept {
   block_entry* entry = nullptr;
-  if (!find_entry(pointer, entry) || entry->code == block_entry::not_live) explain(pointer, call);
+  if (!find_entry(pointer, entry) || !entry->is_live()) explain(pointer, call);
   return entry;
 }
 
 void require_size(const void* block, const block_entry* entry, std::size_t bytes) noexcept {
   const std::size_t actual = shape_of(entry).bytes;
   if (actual == bytes) return;
-  const telemetry::site_record& site = telemetry::site_of(entry->site);
+  const telemetry::site_record& site = telemetry::site_of(entry->site());
   fatal({"deallocate was told that 0x", hex(block), " has ", digits(bytes), " bytes, but it has ", digits(actual),
          "\n  allocated at ", file_of(site), ":", digits(site.line),
          "\n  Pass the size that the block was allocated with, or none."});

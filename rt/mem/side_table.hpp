@@ -15,30 +15,68 @@
 
 namespace corbel::rt::mem {
 
-struct block_entry {
-  static constexpr std::uint16_t not_live = 0;
-  static constexpr std::uint16_t direct = 0xffff;
+// One word, always read and written whole: a site in the upper half and a code in the lower.
+//
+//   code 0                      not live; the site is that of the last block here, for the message about a double free
+//   code 1 ... 0x7ffe           a block of 1,024 bytes or more that came through a cache: its size - 1,023
+//   code 0x7fff                 a direct block, one that bypasses the caches
+//   code 0x8000 ... 0xffff      a smaller block that came through a cache: 0x8000 + 32 * size + class
+//
+// A smaller block's class could be looked up from its size, but everything that a free stores waits for the class.
+class block_entry {
+ public:
+  static constexpr std::size_t small_limit = 1024;
 
-  telemetry::site_id site;  // outlasts the block, for the message about a double free
-  std::uint16_t code;       // not_live, direct, or one more than the size of a block that came through a cache
-
-  // Above max_cached_bytes unless the block is live and came through a cache.
-  [[nodiscard]] std::size_t cached_bytes() const noexcept { return std::size_t{code} - 1; }
-  void set_cached(telemetry::site_id owner, std::size_t bytes) noexcept {
-    site = owner;
-    code = static_cast<std::uint16_t>(bytes + 1);
+  block_entry() = default;
+  static block_entry not_live(telemetry::site_id site) noexcept { return {site, 0}; }
+  static block_entry direct(telemetry::site_id site) noexcept { return {site, direct_code}; }
+  static block_entry cached(telemetry::site_id site, std::size_t bytes, std::size_t size_class) noexcept {
+    if (bytes < small_limit) [[likely]]
+      return {site, first_small_code + (bytes << class_bits) + size_class};
+    return {site, bytes - (small_limit - 1)};
   }
+
+  [[nodiscard]] telemetry::site_id site() const noexcept { return static_cast<telemetry::site_id>(word_ >> 16U); }
+  [[nodiscard]] bool is_live() const noexcept { return code() != 0; }
+  [[nodiscard]] bool is_direct() const noexcept { return code() == direct_code; }
+
+  // False unless the block is live and came through a cache.
+  bool read_cached(std::size_t& bytes, std::size_t& size_class) const noexcept {
+    if (static_cast<std::int16_t>(word_) < 0) [[likely]] {
+      bytes = (word_ >> class_bits) % small_limit;
+      size_class = word_ % (1U << class_bits);
+      return true;
+    }
+    if (!is_live() || is_direct()) return false;
+    bytes = code() + (small_limit - 1);
+    size_class = class_of(bytes);
+    return true;
+  }
+
+ private:
+  static constexpr unsigned class_bits = 5;
+  static constexpr std::size_t first_small_code = small_limit << class_bits;
+  static constexpr std::size_t direct_code = first_small_code - 1;
+  static_assert(first_small_code == 0x8000 && class_of(small_limit) < 1U << class_bits);
+  static_assert(max_cached_bytes - (small_limit - 1) < direct_code);
+
+  block_entry(telemetry::site_id site, std::size_t code) noexcept
+      : word_((std::uint32_t{site} << 16U) + static_cast<std::uint32_t>(code)) {}
+  [[nodiscard]] std::size_t code() const noexcept { return word_ & 0xffffU; }
+
+  std::uint32_t word_ = 0;
 };
 
 constexpr std::size_t heap_bytes_per_table_byte = granule / sizeof(block_entry);
 
-// What a direct block, one that bypasses the caches, was asked for with.
+// What a block was asked for with.
 struct block_shape {
   std::size_t bytes;
   std::size_t alignment;
 };
 
-// A direct block's shape is in the `site` of the four entries after its own, which therefore still read as not live.
+// A direct block's shape is in the site halves of the four entries after its own, which therefore still read as not
+// live.
 constexpr std::size_t min_direct_bytes = 5 * granule;
 void set_direct(block_entry* entry, telemetry::site_id site, block_shape shape) noexcept;
 void clear_direct(block_entry* entry) noexcept;
@@ -51,14 +89,34 @@ block_shape shape_of(const block_entry* entry) noexcept;
 // Relaxed: whoever holds a block got it, by way of jemalloc's locks, from the thread that wrote its chunk's bias.
 extern constinit std::array<std::atomic<std::uintptr_t>, chunk_count> table_bias;
 
+// The first segment's bias, which later segments share if the addresses that this needs are free. Never zero. Relaxed:
+// it is only ever used after it was found equal to a chunk's.
+extern constinit std::atomic<std::uintptr_t> usual_bias;
+
 inline block_entry* entry_at(std::uintptr_t bias, std::uintptr_t address) noexcept {
   return reinterpret_cast<block_entry*>(bias - 1 + (address / heap_bytes_per_table_byte));
 }
 
+// For a multiple of the granule that is below 2^address_bits. False if its chunk is not the heap's.
+inline bool find_aligned_entry(std::uintptr_t address, block_entry*& entry) noexcept {
+  const std::uintptr_t bias = table_bias[address >> chunk_bits].load(std::memory_order_relaxed);
+  std::uintptr_t usual = usual_bias.load(std::memory_order_relaxed);
+  // The processor predicts this comparison, so the entry's address does not wait for the table. That is a tenth of the
+  // time of an allocation. The empty asm keeps the compiler from seeing that both branches compute the same.
+  entry = entry_at(usual, address);
+  asm("" : "+r"(usual));
+  if (bias == usual) [[likely]]
+    return true;
+  entry = entry_at(bias, address);
+  asm volatile("" : "+r"(entry));
+  return bias != 0;
+}
+
 // For an address in the heap that is a multiple of the granule.
 inline block_entry* entry_of(const void* block) noexcept {
-  const auto address = reinterpret_cast<std::uintptr_t>(block);
-  return entry_at(table_bias[address >> chunk_bits].load(std::memory_order_relaxed), address);
+  block_entry* entry = nullptr;
+  find_aligned_entry(reinterpret_cast<std::uintptr_t>(block), entry);
+  return entry;
 }
 
 // For any address. False if no block could start there.
@@ -67,13 +125,11 @@ inline bool find_entry(const void* pointer, block_entry*& entry) noexcept {
   const auto address = reinterpret_cast<std::uintptr_t>(pointer);
   if ((address & ~possible_bits) != 0) [[unlikely]]
     return false;
-  const std::uintptr_t bias = table_bias[address >> chunk_bits].load(std::memory_order_relaxed);
-  entry = entry_at(bias, address);
-  return bias != 0;
+  return find_aligned_entry(address, entry);
 }
 
-// Maps the entries of a new segment. False if the system refuses.
-bool add_side_table(const std::byte* base, std::size_t bytes) noexcept;
+// Maps the entries of a new segment, at `hint` if that is free. False if the system refuses.
+bool add_side_table(const std::byte* base, std::size_t bytes, std::uintptr_t hint) noexcept;
 
 // Gives back those pages of the table that describe nothing but this range, which holds no live block.
 void discard_entries(const void* start, std::size_t bytes) noexcept;

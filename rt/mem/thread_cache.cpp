@@ -10,6 +10,7 @@
 #include "rt/mem/arena.hpp"
 #include "rt/mem/janitor.hpp"
 #include "rt/mem/reclaim.hpp"
+#include "rt/mem/side_table.hpp"
 #include "rt/mem/state.hpp"
 
 namespace corbel::rt::mem {
@@ -23,6 +24,15 @@ constinit block_stacks no_stacks;
 
 // Release on adding and acquire on reading: a walker sees each cache whole.
 constinit std::atomic<thread_cache*> newest_cache{nullptr};
+
+void prefetch_for_writing(const void* address) noexcept {
+#if defined(__x86_64__)
+  // Without -mprfchw the builtin asks only for a shared copy.
+  asm("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
 
 }  // namespace
 
@@ -104,6 +114,13 @@ bool thread_cache::take_from(thread_cache& other, std::size_t size_class) noexce
   if (other.arena_.load(std::memory_order_relaxed) != arena::chosen()) return false;  // See note_arena.
   const std::size_t taken = other.spare_.take(size_class, bottom[size_class]);
   set_count(size_class, taken);
+  if (&other != this) {
+    // These blocks and their entries are in the other thread's cache. Ask for them all at once, not one miss at a time.
+    for (void* const block : std::span(bottom[size_class], taken)) {
+      prefetch_for_writing(entry_of(block));
+      prefetch_for_writing(block);
+    }
+  }
   return taken != 0;
 }
 

@@ -13,6 +13,10 @@
  * message names the request, the limit and the largest live sites, and the program may go on. */
 CORBEL_API corbel_status corbel_allocate(void** block, size_t bytes, corbel_site site) CORBEL_NOEXCEPT;
 
+/* As corbel_allocate, and a little faster, since the address comes back in a register. Returns null on failure; the
+ * status is then in corbel_last_error(), which is null only if there was no memory for the error either. */
+CORBEL_API void* corbel_allocate_or_null(size_t bytes, corbel_site site) CORBEL_NOEXCEPT;
+
 /* As corbel_allocate, aligned to `alignment`. Fails with CORBEL_BAD_ARGUMENT unless that is a power of two. */
 CORBEL_API corbel_status corbel_allocate_aligned(void** block, size_t bytes, size_t alignment,
                                                  corbel_site site) CORBEL_NOEXCEPT;

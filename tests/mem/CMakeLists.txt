@@ -1,0 +1,20 @@
+corbel_job_test(memory_test SOURCES memory_test.cpp)
+corbel_plain_test(heap_test CORE SOURCES heap_test.cpp process_test.cpp)
+
+corbel_test_program(mem_scenarios scenarios.cpp)
+add_dependencies(heap_test mem_scenarios)
+
+# In an ordinary build these are what users have: a sanitized program on a library that is not.
+function(sanitized_program sanitizer macro)
+  if(CORBEL_SANITIZE AND NOT CORBEL_SANITIZE MATCHES ${sanitizer})
+    return()
+  endif()
+  set(name mem_sanitized_${sanitizer})
+  corbel_test_program(${name} sanitized.cpp)
+  target_compile_options(${name} PRIVATE -fsanitize=${sanitizer})
+  target_link_options(${name} PRIVATE -fsanitize=${sanitizer})
+  target_compile_definitions(heap_test PRIVATE ${macro}="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name}")
+  add_dependencies(heap_test ${name})
+endfunction()
+sanitized_program(address ASAN_PROGRAM)
+sanitized_program(thread TSAN_PROGRAM)
