@@ -1,0 +1,5 @@
+foreach(source heat.cpp primes.c triad.cpp)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE Corbel::corbel)
+endforeach()

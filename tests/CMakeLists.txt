@@ -61,7 +61,7 @@ function(corbel_job_test name)
   endforeach()
 endfunction()
 
-foreach(part base boot telemetry leakcheck mem task comm array job agent cli install)
+foreach(part base boot telemetry leakcheck mem task comm array job ${parts} install)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
     add_subdirectory(${part})
   endif()

@@ -41,13 +41,21 @@ corbel_status raise(error_ptr raised) noexcept {
   return status;
 }
 
-corbel_status fail(corbel_status status, std::string_view message, std::string_view payload) noexcept {
+namespace {
+
+corbel_status fail_from(int locale, corbel_status status, std::string_view message, std::string_view payload) noexcept {
   try {
-    raise(std::make_unique<error>(status, process.locale, message, payload));
+    raise(std::make_unique<error>(status, locale, message, payload));
   } catch (const std::bad_alloc&) {
     raise(nullptr);
   }
   return status;
+}
+
+}  // namespace
+
+corbel_status fail(corbel_status status, std::string_view message, std::string_view payload) noexcept {
+  return fail_from(process.locale, status, message, payload);
 }
 
 error_ptr take_error(corbel_status status) noexcept {
@@ -81,11 +89,16 @@ const corbel_error* corbel_last_error() noexcept {
   return last != nullptr ? &last->view() : nullptr;
 }
 
+corbel_status corbel_fail_from(int locale, corbel_status status, const char* message, const void* payload,
+                               size_t payload_bytes) noexcept {
+  if (status == CORBEL_OK) return CORBEL_OK;
+  return corbel::rt::fail_from(locale, status, message != nullptr ? message : "",
+                               {static_cast<const char*>(payload), payload != nullptr ? payload_bytes : 0});
+}
+
 corbel_status corbel_fail(corbel_status status, const char* message, const void* payload,
                           size_t payload_bytes) noexcept {
-  if (status == CORBEL_OK) return CORBEL_OK;
-  return corbel::rt::fail(status, message != nullptr ? message : "",
-                          {static_cast<const char*>(payload), payload != nullptr ? payload_bytes : 0});
+  return corbel_fail_from(corbel::rt::process.locale, status, message, payload, payload_bytes);
 }
 
 void corbel_error_attach(void* object, void (*release)(void*)) noexcept {

@@ -42,9 +42,11 @@ inline void acquire_always(const void* token) noexcept {
 // For an edge that the library's own atomics make. When the library is itself under ThreadSanitizer these do nothing,
 // so that the tool checks those atomics instead of taking Corbel's word for them.
 #if defined(CORBEL_UNDER_TSAN)
+constexpr bool in_library = true;
 inline void release(const void* /*token*/) noexcept {}
 inline void acquire(const void* /*token*/) noexcept {}
 #else
+constexpr bool in_library = false;
 inline void release(const void* token) noexcept { release_always(token); }
 inline void acquire(const void* token) noexcept { acquire_always(token); }
 #endif

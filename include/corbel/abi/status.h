@@ -64,7 +64,12 @@ CORBEL_API const corbel_error* corbel_last_error(void) CORBEL_NOEXCEPT;
 CORBEL_API corbel_status corbel_fail(corbel_status status, const char* message, const void* payload,
                                      size_t payload_bytes) CORBEL_NOEXCEPT;
 
-/* Gives the calling task's last error an object that only makes sense on this locale, such as a language's exception.
+/* As corbel_fail, for passing on an error that arose on `locale`. */
+CORBEL_API corbel_status corbel_fail_from(int locale, corbel_status status, const char* message, const void* payload,
+                                          size_t payload_bytes) CORBEL_NOEXCEPT;
+
+/* Gives the calling task's last error an object that only makes sense on this locale. The C++ headers
+ * attach a std::exception_ptr to CORBEL_EXCEPTION and to Corbel's own statuses, so other languages attach to their own.
  * `release(object)` is called once, when the error is dropped or leaves the locale. From any thread; never blocks. */
 CORBEL_API void corbel_error_attach(void* object, void (*release)(void* object)) CORBEL_NOEXCEPT;
 

@@ -1,0 +1,16 @@
+/* Corbel's C ABI: all that the C++ headers stand on, for C11 programs and for compilers. */
+#ifndef CORBEL_CORBEL_H
+#define CORBEL_CORBEL_H
+
+#include "abi/array.h"
+#include "abi/comm.h"
+#include "abi/job.h"
+#include "abi/loop.h"
+#include "abi/memory.h"
+#include "abi/remote.h"
+#include "abi/site.h"
+#include "abi/status.h"
+#include "abi/sync.h"
+#include "abi/task.h"
+
+#endif

@@ -1,0 +1,169 @@
+// Brings the layers up in order, and takes them down again.
+#include <corbel/abi/job.h>
+#include <fmt/core.h>
+#include <pthread.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <vector>
+
+#include "rt/base/error.hpp"
+#include "rt/base/file.hpp"
+#include "rt/base/options.hpp"
+#include "rt/base/placement.hpp"
+#include "rt/base/process.hpp"
+#include "rt/boot/membership.hpp"
+#include "rt/comm/comm.hpp"
+#include "rt/job/final_report.hpp"
+#include "rt/leakcheck/leakcheck.hpp"
+#include "rt/mem/heap.hpp"
+#include "rt/task/lifecycle.hpp"
+#include "rt/telemetry/page.hpp"
+
+namespace corbel::rt::job {
+namespace {
+
+struct job_state {
+  std::vector<setting> defaults;
+  std::unique_ptr<boot::membership> membership;
+  std::unique_ptr<topology> machine;
+  options in_force;
+  bool exit_for_leaks = false;
+};
+
+// Never destroyed: the program may call exit while the runtime's threads use it.
+job_state& state() {
+  static auto* const instance = new job_state;
+  return *instance;
+}
+
+// Release: pairs with the acquire in is_running.
+void enter(phase next) noexcept { process.now.store(next, std::memory_order_release); }
+
+void detach_forked_child() noexcept {
+  enter(phase::forked);
+  comm::detach_after_fork();
+  task::detach_after_fork();
+  mem::detach_after_fork();
+  telemetry::detach_page();
+  state().membership->detach();
+}
+
+// A program that ignores what corbel_finalize found, and has no launcher to do it, still fails for its leaks.
+void at_exit(int status, void* /*unused*/) {
+  if (is_forked()) return;
+  telemetry::close_page();
+  // glibc lets a handler call exit: the remaining handlers run, and the last status counts.
+  if (status == 0 && state().exit_for_leaks) std::exit(boot::leak_exit_status);
+}
+
+mem::heap_config heap_for(const options& in_force, const placement& placed) {
+  mem::heap_config heap;
+  heap.shared = process.locales > 1 && in_force.transport != transport_choice::ofi;
+  heap.limit = in_force.memory_limit != 0 ? in_force.memory_limit : placed.memory;
+  for (const worker_place& each : placed.workers) heap.numa_nodes.push_back(each.numa_node);
+  return heap;
+}
+
+void start(job_state& job) {
+  job.membership = std::make_unique<boot::membership>();
+  const boot::identity& who = job.membership->who();
+  process.locale = who.locale;
+  process.locales = who.locales;
+  job.in_force = resolve_options(job.defaults, who.flags);
+  set_log_level(job.in_force.log);
+  if (who.locale == 0 && !job.in_force.report.empty()) check_replaceable(job.in_force.report);
+  // The launcher's pipe would hold output back until the buffer is full, and lose it if the locale dies.
+  if (who.locales > 1) std::setvbuf(stdout, nullptr, _IOLBF, 0);
+
+  job.machine = std::make_unique<topology>();
+  const placement placed =
+      place(job.machine->usable(), {who.locale, who.locales, job.in_force.workers, read_cgroup_limits()});
+  log_debug(fmt::format("job {}: {} workers on cpus {}{}", who.job, placed.workers.size(), format_ranges(placed.cpus),
+                        placed.oversubscribed ? ", oversubscribed" : ""));
+
+  ::on_exit(at_exit, nullptr);
+  ::pthread_atfork(nullptr, nullptr, detach_forked_child);
+  telemetry::open_page(who, static_cast<int>(placed.workers.size()));
+  mem::start(heap_for(job.in_force, placed));
+  task::start(*job.machine, placed, job.in_force);
+  job.membership->die_with_launcher(telemetry::close_page);
+  comm::connect(*job.membership, job.in_force, placed.oversubscribed);
+  enter(phase::running);
+  comm::serve();
+}
+
+void stop_layers() noexcept {
+  comm::stop();
+  task::stop();
+  enter(phase::stopped);
+  mem::stop();
+  telemetry::close_page();
+}
+
+void finish(job_state& job) {
+  task::end_main_task();
+  comm::finish_barrier();
+  const bool reports = process.locale == 0 && (job.in_force.leaks != leak_mode::off || !job.in_force.report.empty());
+  telemetry::report whole_job = reports ? gather_report() : telemetry::report{};
+  // The other locales serve the gathering while they wait here.
+  comm::finish_barrier();
+  // A locale's last messages may still be on their way, so none closes its transport until all have had theirs.
+  job.membership->all_gather({});
+  stop_layers();
+
+  // So that the report follows the program's own last words.
+  std::fflush(stdout);
+  bool leaked = false;
+  try {
+    leaked = reports && leakcheck::conclude(std::move(whole_job), job.in_force);
+  } catch (...) {
+    job.membership->finish(false);
+    throw;
+  }
+  job.exit_for_leaks = leaked && !job.membership->has_launcher();
+  job.membership->finish(leaked);
+}
+
+}  // namespace
+}  // namespace corbel::rt::job
+
+using namespace corbel::rt;
+
+corbel_status corbel_set_option(const char* name, const char* value) noexcept {
+  if (process.now != phase::fresh) return fail(CORBEL_BAD_STATE, "corbel_set_option must come before corbel_init");
+  if (name == nullptr || value == nullptr)
+    return fail(CORBEL_BAD_ARGUMENT, "corbel_set_option was given a null string");
+  return guarded([&] {
+    options tried;
+    apply_setting(tried, {name, value}, name);
+    job::state().defaults.push_back({name, value});
+    return CORBEL_OK;
+  });
+}
+
+corbel_status corbel_init() noexcept {
+  if (is_running())
+    return fail(CORBEL_BAD_STATE, "Corbel was started twice\n  A process runs one job, and starts it once.");
+  if (process.now != phase::fresh) return fail_not_running("corbel_init");
+  const corbel_status status = guarded([] {
+    job::start(job::state());
+    return CORBEL_OK;
+  });
+  if (status != CORBEL_OK) job::stop_layers();
+  return status;
+}
+
+corbel_status corbel_finalize() noexcept {
+  if (!is_running()) return fail_not_running("corbel_finalize");
+  if (!task::is_main_task())
+    return fail(CORBEL_BAD_STATE, "only the main task, which called corbel_init, may call corbel_finalize");
+  return guarded([] {
+    job::finish(job::state());
+    return CORBEL_OK;
+  });
+}
+
+int corbel_here() noexcept { return process.locale; }
+int corbel_num_locales() noexcept { return process.locales; }

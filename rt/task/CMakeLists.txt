@@ -1,0 +1,11 @@
+find_package(Boost 1.81 REQUIRED COMPONENTS context CONFIG GLOBAL)
+
+corbel_layer(task
+  SOURCES blocking.cpp carrier.cpp coforall.cpp deadlock.cpp deque.cpp forall.cpp locals.cpp overflow.cpp pool.cpp
+          schedule.cpp scope.cpp sleep.cpp spawn.cpp stack.cpp sync.cpp waiter.cpp worker.cpp
+  USES corbel_mem Boost::context)
+
+if(CORBEL_SANITIZE)
+  # The file says why. Optimised, so that it shares no inline function with the files that are instrumented.
+  set_source_files_properties(carrier.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O2")
+endif()

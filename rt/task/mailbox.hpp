@@ -1,0 +1,108 @@
+// Unstarted tasks that are meant for one worker: a chunk of a forall, and its share of each coforall.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+
+#include "rt/base/spin_lock.hpp"
+#include "rt/task/descriptor.hpp"
+
+namespace corbel::rt::task {
+
+// A worker is idle while it spins, whether or not a task is waiting on it. It sleeps on this word as a futex.
+enum activity : std::uint32_t { idle, busy, asleep };
+
+// One chunk and the worker's activity share a cache line, so that offering a chunk moves just that line.
+//   vacant --a caller--> filling --> offered --the worker, or a thief if the worker is busy--> emptying --> vacant
+class alignas(cache_line) offer_slot {
+ public:
+  std::atomic<std::uint32_t>& doing() noexcept { return doing_; }
+  // Relaxed, here and below: hints, which a compare-and-swap or the sleep protocol confirms.
+  [[nodiscard]] bool is_busy() const noexcept { return doing_.load(std::memory_order_relaxed) == busy; }
+  [[nodiscard]] bool has_task() const noexcept { return state_.load(std::memory_order_relaxed) == state::offered; }
+
+  // False if the worker is busy or has an offer already.
+  bool offer(const descriptor& task) noexcept {
+    if (!claim(state::vacant, state::filling)) return false;
+    if (is_busy()) {
+      state_.store(state::vacant, std::memory_order_release);
+      return false;
+    }
+    body_ = task.body;
+    parent_ = task.parent;
+    site_ = task.site;
+    argument_ = task.argument;
+    // Sequentially consistent: either the worker sees this before it sleeps, or the caller sees that it is asleep.
+    state_.exchange(state::offered, std::memory_order_seq_cst);
+    return true;
+  }
+
+  bool take(descriptor& task) noexcept {
+    if (!has_task() || !claim(state::offered, state::emptying)) return false;
+    task = {body_, parent_, site_, argument_};
+    state_.store(state::vacant, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  enum class state : std::uint8_t { vacant, filling, offered, emptying };
+
+  // Acquire: pairs with the store that ended the last claim, so each holder has the fields to itself.
+  bool claim(state from, state to) noexcept {
+    return state_.compare_exchange_strong(from, to, std::memory_order_acquire, std::memory_order_relaxed);
+  }
+
+  std::atomic<std::uint32_t> doing_{idle};
+  std::atomic<state> state_{state::vacant};
+  site_id site_ = 0;
+  corbel_task_fn body_ = nullptr;
+  scope* parent_ = nullptr;
+  argument_block argument_{};
+};
+static_assert(sizeof(offer_slot) == cache_line);
+
+// A run of tasks that differ in their first argument word, the index, which goes up by `step`. The dealer owns it.
+struct deal {
+  descriptor next_task;
+  std::uint64_t step;
+  std::uint64_t left;
+  deal* later;
+};
+
+// Deals in the order in which they came.
+class deal_queue {
+ public:
+  // Relaxed: a hint. A worker that is about to sleep has passed a full fence.
+  [[nodiscard]] bool has_task() const noexcept { return first_.load(std::memory_order_relaxed) != nullptr; }
+
+  // Under the lock, first_ needs no ordering of its own.
+  void add(deal& tasks) noexcept {
+    tasks.later = nullptr;
+    const std::lock_guard hold(lock_);
+    if (has_task()) {
+      last_->later = &tasks;
+    } else {
+      first_.store(&tasks, std::memory_order_relaxed);
+    }
+    last_ = &tasks;
+  }
+
+  bool take(descriptor& task) noexcept {
+    if (!has_task()) return false;
+    const std::lock_guard hold(lock_);
+    deal* const first = first_.load(std::memory_order_relaxed);
+    if (first == nullptr) return false;
+    task = first->next_task;
+    first->next_task.argument[0] += first->step;
+    if (--first->left == 0) first_.store(first->later, std::memory_order_relaxed);
+    return true;
+  }
+
+ private:
+  std::atomic<deal*> first_{nullptr};
+  deal* last_ = nullptr;
+  spin_lock lock_;
+};
+
+}  // namespace corbel::rt::task

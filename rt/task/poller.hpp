@@ -1,0 +1,16 @@
+// What a higher layer wants workers to do while they have nothing to run.
+#pragma once
+
+namespace corbel::rt::task {
+
+struct poller {
+  // Called again and again by workers that spin, and now and then between tasks. Must not block. True if it did work.
+  bool (*poll)() noexcept = nullptr;
+  // Called by a worker that stops polling in order to sleep.
+  void (*going_to_sleep)() noexcept = nullptr;
+};
+
+// Before the first task is begun; and with no functions, after the workers have stopped.
+void set_poller(poller hooks) noexcept;
+
+}  // namespace corbel::rt::task

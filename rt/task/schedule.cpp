@@ -1,0 +1,236 @@
+// The scheduling loop, stealing and spinning.
+#include "rt/task/schedule.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <deque>
+#include <mutex>
+
+#include "rt/base/log.hpp"
+#include "rt/base/process.hpp"
+#include "rt/task/overflow.hpp"
+#include "rt/task/run.hpp"
+#include "rt/task/sleep.hpp"
+
+namespace corbel::rt::task {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Several times the cost of sleeping and being woken.
+constexpr auto spin_time = 200us;
+// With more workers than cores, a waiter offers its core this many times and then sleeps.
+constexpr std::uint32_t yields_when_oversubscribed = 8;
+// Each look at a deque costs its owner a cache miss, and a thief that comes back at once finds only crumbs.
+constexpr auto pause_after_miss = 1us;
+constexpr auto pause_after_steal = 4us;
+// A short loop's round trip is over by then, and is not slowed by thieves reading its offer slots.
+constexpr auto time_before_persisting = 3us;
+
+struct submitted_queue {
+  // Relaxed throughout: a hint outside the lock. A worker that is about to sleep has passed a full fence.
+  std::atomic<bool> has_task{false};
+  spin_lock lock;
+  std::deque<descriptor>* tasks = nullptr;
+};
+alignas(cache_line) constinit submitted_queue submitted;
+
+bool take_submitted(descriptor& task) noexcept {
+  if (!submitted.has_task.load(std::memory_order_relaxed)) return false;
+  const std::lock_guard hold(submitted.lock);
+  if (submitted.tasks->empty()) return false;
+  sanitizer::acquire(&submitted);
+  task = submitted.tasks->front();
+  submitted.tasks->pop_front();
+  submitted.has_task.store(!submitted.tasks->empty(), std::memory_order_relaxed);
+  sanitizer::release(&submitted);
+  return true;
+}
+
+bool sees_work_meant_for_others(const worker& self) noexcept {
+  if (self.is_guest()) return !self.deque.looks_empty();
+  return std::ranges::any_of(self.victims,
+                             [](const worker* each) { return each->offer.has_task() || each->deals.has_task(); });
+}
+
+bool guest_must_help(const worker& guest) noexcept {
+  return guest.has_been_patient && !guest.deque.looks_empty() &&
+         std::ranges::all_of(pool.workers, [](const worker* each) { return each->offer.is_busy(); });
+}
+
+// The result points into `space` or into the deque.
+const descriptor* take_unstarted(worker& self, descriptor& space, bool oldest_first) noexcept {
+  if (self.is_guest()) return guest_must_help(self) ? self.deque.pop() : nullptr;
+  if (self.offer.take(space)) return &space;
+  if (oldest_first && (take_submitted(space) || self.deals.take(space))) return &space;
+  if (self.shuffler) self.deque.shuffle((*self.shuffler)());
+  if (const descriptor* const newest = self.deque.pop()) return newest;
+  return take_submitted(space) || self.deals.take(space) ? &space : nullptr;
+}
+
+bool take_what_was_meant_for(worker& victim, worker& self) noexcept {
+  if (!victim.offer.is_busy() || !self.deque.make_room()) return false;
+  descriptor& slot = self.deque.next_slot();
+  if (!victim.offer.take(slot) && !(self.has_been_patient && victim.deals.take(slot))) return false;
+  self.deque.publish();
+  return true;
+}
+
+// Moves tasks from another worker or a guest into the worker's deque. A `persistent` thief also takes what was offered
+// or dealt to a worker that is busy.
+bool steal(worker& self, bool persistent) noexcept {
+  bool stole = std::ranges::any_of(self.victims, [&](worker* victim) {
+    return self.deque.steal_from(victim->deque) || (persistent && take_what_was_meant_for(*victim, self));
+  });
+  for (worker* guest = first_guest(); guest != nullptr && !stole; guest = guest->next_guest) {
+    stole = self.deque.steal_from(guest->deque);
+  }
+  // A worker that lay down while the tasks were in neither deque has not seen them.
+  if (stole) announce_task();
+  return stole;
+}
+
+// Tasks of one scope that this carrier has ended and not yet told the scope about. Holding them back while it runs
+// another of the same scope delays nothing, and saves a contended write for each.
+class ended_tasks {
+ public:
+  void expect(scope* parent) noexcept {
+    if (parent != parent_) report();
+    parent_ = parent;
+  }
+  void add() noexcept { ++count_; }
+  void report() noexcept {
+    if (count_ > 0 && parent_ != nullptr) parent_->finish_shared(count_);
+    count_ = 0;
+  }
+
+ private:
+  scope* parent_ = nullptr;
+  std::int64_t count_ = 0;
+};
+
+void wait_for_work(worker& self) noexcept {
+  bool is_searcher = false;
+  for (;;) {
+    if (!self.spun_out) {
+      for (spinner waiting(self, never); waiting.spin();) {
+      }
+    }
+    if (!std::exchange(self.spun_out, false)) break;
+    is_searcher = sleep(self);
+  }
+  if (is_searcher) end_search(self);
+}
+
+}  // namespace
+
+void run_tasks(worker& self) noexcept {
+  const carrier& own = *self.running;
+  ended_tasks ended;
+  descriptor space{};
+  while (!own.retired) {
+    const bool fair = std::exchange(self.start_one_first, false) || is_fairness_turn(self);
+    if (fair) poll(self);
+    const descriptor* task = fair ? take_unstarted(self, space, self.turns % 2 == 0) : nullptr;
+    if (task == nullptr) {
+      if (carrier* const ready = self.next_ready()) {
+        ended.report();
+        self.retire_for(*ready);
+        continue;
+      }
+      task = take_unstarted(self, space, false);
+    }
+    if (task == nullptr) {
+      // Idle first: a loop's caller may come straight back with the next chunk, and would pass over a busy worker.
+      self.set_activity(idle);
+      ended.report();
+      wait_for_work(self);
+      continue;
+    }
+    self.spun_out = false;
+    self.set_activity(busy);
+    ended.expect(task->parent);
+    const site_id site = task->site;
+    run_task_carefully(self, *task);
+    ended.add();
+    if (!own.memory.protected_by_kernel) check_unprotected_stack(self, site);
+  }
+}
+
+void add_submitted(const descriptor& task) noexcept {
+  try {
+    const std::lock_guard hold(submitted.lock);
+    sanitizer::acquire(&submitted);
+    if (submitted.tasks == nullptr) submitted.tasks = new std::deque<descriptor>;
+    submitted.tasks->push_back(task);
+    submitted.has_task.store(true, std::memory_order_relaxed);
+    sanitizer::release(&submitted);
+  } catch (const std::bad_alloc&) {
+    fatal({"there is no memory to queue a task from another locale"});
+  }
+}
+
+bool has_unstarted(const worker& self) noexcept {
+  if (self.is_guest()) return guest_must_help(self);
+  return self.offer.has_task() || !self.deque.looks_empty() || self.deals.has_task() ||
+         submitted.has_task.load(std::memory_order_relaxed);
+}
+
+bool steal_between_yields(worker& self) noexcept {
+  const clock::time_point now = clock::now();
+  if (now < self.next_steal) return false;
+  update_patience(self, now);
+  self.next_steal = now + pause_after_steal;
+  return steal(self, true);
+}
+
+void update_patience(worker& self, clock::time_point now) noexcept {
+  self.patient_since = sees_work_meant_for_others(self) ? std::min(self.patient_since, now) : never;
+  self.has_been_patient = self.patient_since != never && now - self.patient_since >= patience_of(self);
+}
+
+bool has_work_in_sight(const worker& self) noexcept {
+  if (self.has_ready() || has_unstarted(self)) return true;
+  if (self.is_guest()) return false;
+  for (const worker* guest = first_guest(); guest != nullptr; guest = guest->next_guest) {
+    if (!guest->deque.looks_empty()) return true;
+  }
+  return std::ranges::any_of(self.victims, [](const worker* victim) { return !victim->deque.looks_empty(); });
+}
+
+bool spinner::spin() noexcept {
+  self_.spun_out = false;
+  if (self_.has_ready() || has_unstarted(self_)) return false;
+  const bool oversubscribed = self_.is_guest() || pool.placed.oversubscribed;
+  if (poll(self_)) {
+    start_ = never;  // more messages tend to follow
+    if (oversubscribed) rounds_ = 0;
+  } else if (oversubscribed) {
+    if (rounds_ > 0) sched_yield();
+  } else {
+    relax_cpu();
+  }
+  ++rounds_;
+  if (!oversubscribed && rounds_ % 16 != 0) return true;
+  const clock::time_point now = clock::now();
+  if (!look_around(now)) return false;
+  self_.spun_out = oversubscribed ? rounds_ > yields_when_oversubscribed : now - start_ > spin_time;
+  return !self_.spun_out;
+}
+
+bool spinner::look_around(clock::time_point now) noexcept {
+  if (start_ == never) start_ = now;
+  self_.expire_timers(now);
+  if (now >= deadline_ || self_.has_ready()) return false;
+  if (self_.is_guest()) update_patience(self_, now);
+  if (self_.is_guest() || (now < self_.next_steal && !pool.placed.oversubscribed)) return true;
+  const bool persistent =
+      now - start_ >= time_before_persisting || self_.has_been_patient || pool.placed.oversubscribed;
+  if (persistent) update_patience(self_, now);
+  const bool stole = steal(self_, persistent);
+  self_.next_steal = now + (stole ? pause_after_steal : pause_after_miss);
+  return !stole;
+}
+
+}  // namespace corbel::rt::task

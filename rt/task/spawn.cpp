@@ -1,0 +1,97 @@
+// Beginning a task.
+#include "rt/task/spawn.hpp"
+
+#include <cstring>
+
+#include "rt/base/process.hpp"
+#include "rt/base/sanitizer.hpp"
+#include "rt/mem/heap.hpp"
+#include "rt/task/schedule.hpp"
+#include "rt/task/scope.hpp"
+#include "rt/task/sleep.hpp"
+
+namespace corbel::rt::task {
+namespace {
+
+// Stands in for an argument that does not fit in a descriptor.
+struct spilled_argument {
+  corbel_task_fn body;
+  void* copy;
+  std::size_t bytes;
+};
+
+corbel_status run_spilled(void* block) {
+  const auto spilled = argument_as<spilled_argument>(block);
+  const corbel_status status = spilled.body(spilled.copy);
+  mem::free_internal(spilled.copy, spilled.bytes);
+  return status;
+}
+
+[[gnu::noinline]] corbel_status begin_carefully(corbel_scope* storage, corbel_task_fn body, const void* argument,
+                                                std::size_t bytes, corbel_site site) noexcept {
+  if (!is_running()) return fail_not_running("corbel_begin");
+  if (body == nullptr || (argument == nullptr && bytes > 0)) {
+    return fail(CORBEL_BAD_ARGUMENT, "corbel_begin was given a null body or argument");
+  }
+  worker& self = current_worker();
+  scope& tasks = scope_of(storage);
+  if (!self.deque.make_room()) return fail(CORBEL_NO_MEMORY, "there is no memory to queue another task");
+
+  descriptor& slot = self.deque.next_slot();
+  if (bytes <= sizeof(argument_block)) {
+    slot = {body, &tasks, telemetry::id_of(site), {}};
+    // Not memcpy: in a program under ThreadSanitizer that is intercepted, and the slot's other uses are not.
+    const volatile auto* const source = static_cast<const unsigned char*>(argument);
+    for (std::size_t at = 0; at < bytes; ++at) reinterpret_cast<unsigned char*>(slot.argument.data())[at] = source[at];
+  } else {
+    void* const copy = mem::allocate_internal(bytes);
+    if (copy == nullptr) return fail(CORBEL_NO_MEMORY, "there is no memory for a task's argument");
+    std::memcpy(copy, argument, bytes);
+    slot = describe(run_spilled, &tasks, telemetry::id_of(site), spilled_argument{body, copy, bytes});
+  }
+  if (tasks.is_owned_by(&self)) {
+    tasks.add_local(1);
+  } else {
+    tasks.add_shared(1);
+  }
+  sanitizer::release(tasks.begin_token());
+  self.deque.publish();
+  announce_task();
+  return CORBEL_OK;
+}
+
+}  // namespace
+
+void submit(corbel_task_fn body, void* pointer, site_id site) noexcept {
+  add_submitted(describe(body, nullptr, site, pointer));
+  announce_task();
+}
+
+}  // namespace corbel::rt::task
+
+corbel_status corbel_begin(corbel_scope* storage, corbel_task_fn body, const void* argument, size_t bytes,
+                           corbel_site site) noexcept {
+  using namespace corbel::rt::task;
+  scope& tasks = scope_of(storage);
+  worker* const self = this_worker;
+  if (!tasks.is_owned_by(self) || bytes > sizeof(argument_block) || bytes % 4 != 0 || body == nullptr ||
+      !self->deque.has_room()) [[unlikely]] {
+    return begin_carefully(storage, body, argument, bytes, site);
+  }
+  descriptor& slot = self->deque.next_slot();
+  slot.body = body;
+  slot.parent = &tasks;
+  slot.site = corbel::rt::telemetry::id_of(site);
+  // Word by word, as the caller stored them a moment ago: a wider load cannot be served from the store buffer.
+  const auto* const source = static_cast<const char*>(argument);
+#pragma GCC unroll 5
+  for (std::size_t word = 0; word < argument_words; ++word) {
+    if (8 * word + 8 > bytes) break;
+    std::memcpy(&slot.argument[word], source + 8 * word, 8);
+  }
+  if (bytes % 8 != 0) std::memcpy(slot.argument.data() + bytes / 8, source + bytes - 4, 4);
+  tasks.add_local(1);
+  self->deque.publish();
+  announce_task_unfenced();
+  return CORBEL_OK;
+}

@@ -1,0 +1,128 @@
+// How a worker moves between its carriers.
+#include "rt/task/worker.hpp"
+
+#include <utility>
+
+#include "rt/task/overflow.hpp"
+#include "rt/task/schedule.hpp"
+#include "rt/task/sleep.hpp"
+#include "rt/task/waiter.hpp"
+
+namespace corbel::rt::task {
+
+constinit thread_local worker* this_worker = nullptr;
+
+void worker::attach() {
+  carrier* const own = adopt_thread(*this);
+  carriers.push_back(*own);
+  root = {};
+  own->top = &root;
+  run_on(*own);
+  this_worker = this;
+  prepare_thread_for_overflow();
+}
+
+void worker::detach() noexcept {
+  trim_spares(0);
+  release_thread_from_overflow();
+  this_worker = nullptr;
+  carriers.erase(carriers.iterator_to(*running));
+  disown_thread(std::exchange(running, nullptr));
+}
+
+void worker::push_ready(carrier& ready) noexcept {
+  ready.next = nullptr;
+  if (first_ready == nullptr) {
+    first_ready = last_ready = &ready;
+  } else if (by_chance(2)) {
+    ready.next = std::exchange(first_ready, &ready);
+  } else {
+    last_ready = last_ready->next = &ready;
+  }
+}
+
+void worker::collect_woken() noexcept {
+  if (woken.load(std::memory_order_relaxed) == nullptr) return;
+  carrier* oldest_first = nullptr;
+  // Acquire: pairs with the push in make_ready.
+  for (carrier* each = woken.exchange(nullptr, std::memory_order_acquire); each != nullptr;) {
+    carrier* const older = std::exchange(each->next, oldest_first);
+    oldest_first = std::exchange(each, older);
+  }
+  while (oldest_first != nullptr) {
+    carrier& oldest = *oldest_first;
+    oldest_first = oldest.next;
+    push_ready(oldest);
+  }
+}
+
+carrier* worker::next_ready() noexcept {
+  collect_woken();
+  if (!timers.empty()) expire_timers(clock::now());
+  return first_ready != nullptr ? std::exchange(first_ready, first_ready->next) : nullptr;
+}
+
+void worker::expire_timers(clock::time_point now) noexcept {
+  while (!timers.empty() && timers.begin()->deadline <= now) {
+    timer& due = *timers.begin();
+    due.unlink();
+    if (due.waiting->expire()) push_ready(*due.blocked);
+  }
+}
+
+void worker::suspend() noexcept {
+  if (is_fairness_turn(*this)) start_one_first = true;
+  carrier* next = start_one_first ? nullptr : next_ready();
+  if (next == nullptr && spares != nullptr) {
+    next = std::exchange(spares, spares->next);
+    --spare_count;
+  } else if (next == nullptr) {
+    next = make_carrier(*this, run_tasks);
+    carriers.push_back(*next);
+  }
+  // A signal that came before the task had left makes it the first that is ready.
+  if (next != running) switch_to(*next);
+  spun_out = false;
+  set_activity(busy);
+}
+
+void worker::retire_for(carrier& ready) noexcept {
+  running->next = std::exchange(spares, running);
+  ++spare_count;
+  switch_to(ready);
+}
+
+void worker::trim_spares(std::size_t keep) noexcept {
+  for (; spare_count > keep; --spare_count) {
+    carrier* const spare = std::exchange(spares, spares->next);
+    carriers.erase(carriers.iterator_to(*spare));
+    destroy_carrier(*running, spare);
+  }
+}
+
+void worker::switch_to(carrier& next) noexcept {
+  carrier& self = *running;
+  if (!self.memory.protected_by_kernel && top != nullptr) check_unprotected_stack(*this, top->site);
+  self.top = top;
+  run_on(next);
+  switch_carrier(self, next);
+}
+
+void worker::run_on(carrier& next) noexcept {
+  running = &next;
+  top = next.top;
+  const bool known = next.memory.bytes > 0;
+  inline_floor = known ? reinterpret_cast<std::uintptr_t>(next.memory.bottom) + promised_stack() + 4096 : UINTPTR_MAX;
+}
+
+void make_ready(carrier& blocked) noexcept {
+  worker& home = *blocked.home;
+  if (&home == this_worker) return home.push_ready(blocked);
+  blocked.next = home.woken.load(std::memory_order_relaxed);
+  // Sequentially consistent: either the worker sees this before it sleeps, or `wake` sees that it is asleep.
+  while (!home.woken.compare_exchange_weak(blocked.next, &blocked, std::memory_order_seq_cst)) {
+  }
+  wake(home);
+}
+
+}  // namespace corbel::rt::task
