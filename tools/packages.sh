@@ -16,7 +16,7 @@ packages_of() {
     layers) echo git python3 ;;
     shell) echo git shellcheck ;;
     python) echo git mypy flake8 ;;
-    selftest | tidy) echo git python3 clang-tidy-19 clang-tools-19 ;;
+    selftest | tidy) echo git python3 clang-19 clang-tidy-19 clang-tools-19 ;;
     *) die "there is no group of packages called \"$1\"" ;;
   esac
 }

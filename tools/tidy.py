@@ -3,6 +3,9 @@
 
 A verdict is keyed on clang-tidy's version, its configuration, the flags, and the contents of the file and of all that
 it includes. The paths of the checkout and the build are left out, so another clone finds the same verdicts.
+
+Nearly all of clang-tidy's time goes to the libraries' headers, so the files of one target are checked as one.
+The groups never depend on the cache, so neither do the findings.
 """
 
 import argparse
@@ -20,7 +23,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
 
+CONFIG = ".clang-tidy"
 TIDY = "clang-tidy-19"
+COMPILER = "clang++-19"
 SCANNER = "clang-scan-deps-19"
 KEEP_SECONDS = 30 * 24 * 3600
 
@@ -31,6 +36,7 @@ class Unit:
 
     file: Path
     commands: list[list[str]]
+    target: str | None = None
     inputs: set[Path] = field(default_factory=set)  # empty if the scan failed; it is then never cached
 
 
@@ -46,13 +52,15 @@ def meaningful_flags(command: str) -> list[str]:
     return [word for word in words if not re.match(r"-f(macro|debug)-prefix-map=|-g\d?$", word)]
 
 
-def read_commands(build: Path) -> dict[Path, list[list[str]]]:
-    commands: dict[Path, list[list[str]]] = {}
+def read_units(build: Path) -> dict[Path, Unit]:
+    units: dict[Path, Unit] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        known = commands.setdefault(Path(entry["file"]).resolve(), [])
-        if (flags := meaningful_flags(entry["command"])) not in known:
-            known.append(flags)
-    return commands
+        file = Path(entry["file"]).resolve()
+        target = re.search(r"CMakeFiles/([^/]+)\.dir/", entry["command"])
+        unit = units.setdefault(file, Unit(file, [], target[1] if target else None))
+        if (flags := meaningful_flags(entry["command"])) not in unit.commands:
+            unit.commands.append(flags)
+    return units
 
 
 def default_command(file: Path) -> list[str]:
@@ -95,9 +103,9 @@ def find_inputs(units: list[Unit], build: Path, folder: Path, jobs: int) -> None
 
 def plan(files: list[Path], build: Path, folder: Path, jobs: int) -> list[Unit]:
     """A header is checked through the files that include it, and on its own if none does."""
-    commands = read_commands(build)
+    built = read_units(build)
     headers = [file for file in files if file.suffix in (".h", ".hpp")]
-    units = [Unit(file, commands.get(file) or [default_command(file)]) for file in files if file not in headers]
+    units = [built.get(file) or Unit(file, [default_command(file)]) for file in files if file not in headers]
     find_inputs(units, build, folder, jobs)
     reached = {path for unit in units for path in unit.inputs}
     alone = [Unit(header, [default_command(header)]) for header in headers if header not in reached]
@@ -116,28 +124,83 @@ def tidy_version() -> str:
     return subprocess.run([TIDY, "--version"], capture_output=True, text=True, check=True).stdout.splitlines()[0]
 
 
-def verdict_path(unit: Unit, build: Path) -> Path:
+def group_by_target(units: list[Unit]) -> list[list[Unit]]:
+    groups: dict[object, list[Unit]] = {}
+    for unit in sorted(units, key=lambda unit: unit.file):
+        joins = unit.target and unit.inputs and unit.file.suffix == ".cpp" and len(unit.commands) == 1
+        # The last word of a command is the file.
+        groups.setdefault((unit.target, *unit.commands[0][:-1]) if joins else unit.file, []).append(unit)
+    return list(groups.values())
+
+
+def inputs_of(group: list[Unit]) -> set[Path]:
+    return {path for unit in group for path in unit.inputs}
+
+
+def verdict_path(group: list[Unit], build: Path) -> Path:
     def portable(text: str) -> str:
         return text.replace(str(build), "BUILD").replace(str(Path.cwd()), "ROOT")
 
-    configs = [path for folder in unit.file.parents if (path := folder / ".clang-tidy").exists()]
-    parts = [tidy_version(), *(portable(shlex.join(command)) for command in unit.commands),
-             *sorted(f"{portable(str(path))} {digest_of(path)}" for path in [*configs, *unit.inputs])]
+    parts = [tidy_version(), *(portable(shlex.join(command)) for unit in group for command in unit.commands),
+             *sorted(f"{portable(str(path))} {digest_of(path)}" for path in [Path(CONFIG), *inputs_of(group)])]
     return cache_folder() / hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 
-def check(unit: Unit, folder: Path, verdict: Path) -> tuple[bool, str]:
-    """Whether the unit is clean, and what to print."""
+def as_one(group: list[Unit], folder: Path) -> Unit:
+    if len(group) == 1:
+        return group[0]
+    # The static analyzer looks into included source files only if the main file has this name.
+    file = folder / "UnifiedSource.cpp"
+    file.write_text("".join(f'#include "{unit.file}"  // NOLINT(bugprone-suspicious-include)\n' for unit in group))
+    return Unit(file, [[*group[0].commands[0][:-1], str(file)]])
+
+
+def compilable_parts(group: list[Unit], build: Path, folder: Path) -> list[list[Unit]]:
+    """Private names of two files may clash or shadow each other. The files that the compiler blames are set apart."""
+    if len(group) == 1:
+        return [group]
+    trial = subprocess.run([COMPILER, *as_one(group, folder).commands[0][1:], "-fsyntax-only", "-ferror-limit=0",
+                            "-Werror", "-Wno-unknown-warning-option", "-Wno-unused-command-line-argument"],
+                           cwd=build, capture_output=True, text=True, errors="replace", check=False)
+    for kind in ("error", "note"):
+        blamed = {resolved(build, name) for name in re.findall(rf"(?m)^(.+?):\d+:\d+: {kind}:", trial.stderr)}
+        kept = [unit for unit in group if unit.file not in blamed]
+        if len(kept) < len(group):
+            break
+    else:
+        # It compiles, or a header is at fault and splitting would not help.
+        return [group]
+    if not kept:
+        kept = group[:len(group) // 2]
+    rest = [unit for unit in group if unit not in kept]
+    return compilable_parts(kept, build, folder) + compilable_parts(rest, build, folder)
+
+
+def findings_in(part: list[Unit], build: Path, folder: Path) -> str:
+    unit = as_one(part, folder)
+    write_database([unit], build, folder)
+    tidy = subprocess.run([TIDY, "--quiet", f"--config-file={CONFIG}", "-p", str(folder), str(unit.file)],
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False)
+    if tidy.returncode == 0:
+        return ""
+    text = re.sub(r"(?m)^\d+ (warning|error)s? .*generated\.\n", "", tidy.stdout).rstrip()
+    return "\n" + (text or f"{TIDY} ended with status {tidy.returncode}")
+
+
+def check(group: list[Unit], build: Path, verdict: Path) -> tuple[bool, str]:
+    """Whether the group is clean, and what to print."""
     started = time.time()
-    tidy = subprocess.run([TIDY, "--quiet", "-p", str(folder), str(unit.file)], stdout=subprocess.PIPE,
-                          stderr=subprocess.STDOUT, text=True, errors="replace", check=False)
-    line = f"{os.path.relpath(unit.file)} ({time.time() - started:.0f} s)"
-    if tidy.returncode != 0:
-        return False, line + "\n" + re.sub(r"(?m)^\d+ (warning|error)s? .*generated\.\n", "", tidy.stdout).rstrip()
+    with tempfile.TemporaryDirectory() as folder:
+        parts = compilable_parts(group, build, Path(folder))
+        findings = "".join(findings_in(part, build, Path(folder)) for part in parts)
     # A file that was edited since it was hashed is not the one that the key describes.
-    if unit.inputs and all(digest_of(path) == digest_of.__wrapped__(path) for path in unit.inputs):
+    inputs = inputs_of(group)
+    if not findings and inputs and all(digest_of(path) == digest_of.__wrapped__(path) for path in inputs):
         verdict.touch()
-    return True, line
+    name = os.path.relpath(group[0].file)
+    if len(group) > 1:
+        name = f"{group[0].target}: {len(group)} files as {len(parts)}"
+    return not findings, f"{name} ({time.time() - started:.0f} s){findings}"
 
 
 def forget_unused_verdicts() -> None:
@@ -148,22 +211,21 @@ def forget_unused_verdicts() -> None:
 
 def run(files: list[Path], build: Path, folder: Path, jobs: int) -> int:
     cache_folder().mkdir(parents=True, exist_ok=True)
-    units = plan(files, build, folder, jobs)
+    groups = group_by_target(plan(files, build, folder, jobs))
     pending = []
-    for unit in units:
-        verdict = verdict_path(unit, build)
-        if unit.inputs and verdict.exists():
+    for group in groups:
+        verdict = verdict_path(group, build)
+        if inputs_of(group) and verdict.exists():
             verdict.touch()
         else:
-            pending.append((unit, verdict))
+            pending.append((group, verdict))
     # The heaviest go first, so that no core ends up alone with one.
-    pending.sort(key=lambda item: -len(item[0].inputs))
+    pending.sort(key=lambda item: -sum(len(unit.inputs) for unit in item[0]))
 
-    write_database(units, build, folder)
     failures = 0
     pool = ThreadPoolExecutor(jobs)
     try:
-        checks = [pool.submit(check, unit, folder, verdict) for unit, verdict in pending]
+        checks = [pool.submit(check, group, build, verdict) for group, verdict in pending]
         for count, done in enumerate(as_completed(checks), start=1):
             clean, text = done.result()
             failures += not clean
@@ -171,7 +233,7 @@ def run(files: list[Path], build: Path, folder: Path, jobs: int) -> int:
     finally:
         pool.shutdown(cancel_futures=True)
     forget_unused_verdicts()
-    print(f"clang-tidy: {len(pending)} checked, {len(units) - len(pending)} known clean, {failures} with findings")
+    print(f"clang-tidy: {len(pending)} checked, {len(groups) - len(pending)} known clean, {failures} with findings")
     return 1 if failures else 0
 
 

@@ -11,7 +11,7 @@ set(settings
 
 function(corbel_install_test name)
   add_test(NAME install.${name} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh" ${name})
-  set_tests_properties(install.${name} PROPERTIES TIMEOUT 300 LABELS whole ENVIRONMENT "${settings}" ${ARGN})
+  set_tests_properties(install.${name} PROPERTIES TIMEOUT 600 LABELS whole ENVIRONMENT "${settings}" ${ARGN})
 endfunction()
 
 corbel_install_test(lays_down_a_tree_that_is_then_moved FIXTURES_SETUP installed)

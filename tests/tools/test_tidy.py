@@ -44,3 +44,26 @@ class TidyTest(Sandbox):
         for file in ["unbuilt.cpp", "unused.hpp"]:
             self.write(file, FINDING)
             self.assertIn("modernize-use-nullptr", self.tidy(1, file=file))
+
+
+class GroupTest(Sandbox):
+    def tidy(self, status: int, *sources: str) -> str:
+        self.write(".clang-tidy", CONFIG.format("clang-analyzer-core.*,bugprone-suspicious-include"))
+        files = [f"{number}.cpp" for number in range(len(sources))]
+        for file, source in zip(files, sources):
+            self.write(file, source)
+        self.write("build/compile_commands.json", json.dumps([{
+            "directory": str(self.root / "build"), "file": str(self.root / file),
+            "command": f"/usr/bin/c++ -o CMakeFiles/layer.dir/{file}.o -c {self.root / file}"} for file in files]))
+        return self.expect(status, "tidy.py", "build", *files)
+
+    def test_the_analyzer_sees_into_each_file_of_a_target(self) -> None:
+        self.assertIn("layer: 2 files as 1", self.tidy(0, "int one();", "int two();"))
+        self.assertRegex(self.tidy(1, "int one();", "int two() { int* none = nullptr; return *none; }"),
+                         r"1\.cpp:1:.*NullDereference")
+
+    def test_files_whose_private_names_clash_are_checked_apart(self) -> None:
+        self.assertIn("layer: 3 files as 2", self.tidy(0, "static int same;", "static int same;", "int other;"))
+
+    def test_a_file_that_does_not_compile_fails(self) -> None:
+        self.assertIn("undeclared", self.tidy(1, "int one();", "int two = missing;"))
