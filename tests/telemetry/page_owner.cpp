@@ -1,10 +1,11 @@
 // A locale in miniature, for tests of pages and their readers: `page_owner JOB LOCALE LOCALES`.
 // It opens a page and says "ready", then answers each line of its input with one line.
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <cstdlib>
 #include <iostream>
 #include <sstream>
 #include <string>
@@ -89,6 +90,11 @@ std::string obey(std::istream& words) {
 
 int main(int argc, char** argv) {
   if (argc < 4) return 2;
+  // Not `ulimit -f`, since ThreadSanitizer writes a file of its own before main.
+  if (const char* bytes = std::getenv("FILE_SIZE_LIMIT")) {
+    const rlimit limit{std::stoul(bytes), std::stoul(bytes)};
+    if (::setrlimit(RLIMIT_FSIZE, &limit) != 0) return 1;
+  }
   // A site and a count from before the page: the first must reach it, and the second must not.
   count_allocation(intern_site("early.cpp", 1, ""), 999);
   open_page({argv[1], 0, std::stoi(argv[2]), std::stoi(argv[3]), {}}, 2);

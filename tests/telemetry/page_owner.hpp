@@ -11,7 +11,7 @@ namespace corbel::test {
 
 class page_owner : public child {
  public:
-  // `shell` is a command, such as a ulimit, that runs in the process first.
+  // `shell` is a command, such as an export, that runs in the process first.
   page_owner(const std::string& directory, const std::string& job, int locale = 0, int locales = 1,
              const std::string& shell = ":")
       : child({{"sh", "-c", shell + R"( && exec "$0" "$@")", std::string(CORBEL_TEST_BIN) + "/page_owner", job,

@@ -28,7 +28,7 @@ using testing::ThrowsMessage;
 class page : public testing::Test {
  protected:
   page() { use(directory); }
-  ~page() override { ::unsetenv("CORBEL_RUN_DIR"); }
+  void TearDown() override { ::unsetenv("CORBEL_RUN_DIR"); }
 
   static void use(const std::string& path) { ::setenv("CORBEL_RUN_DIR", path.c_str(), 1); }
   [[nodiscard]] std::string only_page() const { return list_pages(directory).at(0); }
@@ -85,7 +85,7 @@ TEST_F(page, it_can_be_read_while_it_grows_and_sites_past_the_last_share_a_row) 
 }
 
 TEST_F(page, a_file_that_cannot_grow_is_marked_and_the_owners_report_stays_exact) {
-  page_owner owner(directory, "aaaa0001", 0, 1, "ulimit -f 200");
+  page_owner owner(directory, "aaaa0001", 0, 1, "export FILE_SIZE_LIMIT=100000");
   owner.tell({"sites 5000 a.cpp"});
   EXPECT_EQ(owner.ask("totals"), "5000 sites, 5000 bytes");
   const report seen = read_page(only_page()).value();
@@ -96,7 +96,8 @@ TEST_F(page, a_file_that_cannot_grow_is_marked_and_the_owners_report_stays_exact
 
 TEST_F(page, without_a_file_locale_0_warns_once_and_counts_all_the_same) {
   const std::string not_a_directory = scratch.write("file", "");
-  for (const auto& [path, shell] : {std::pair{not_a_directory, ":"}, {directory + "/run", "ulimit -f 0"}}) {
+  for (const auto& [path, shell] :
+       {std::pair{not_a_directory, ":"}, {directory + "/run", "export FILE_SIZE_LIMIT=0"}}) {
     for (const int locale : {0, 1}) {
       page_owner owner(path, "aaaa0001", locale, 2, shell);
       owner.tell({"allocate a.cpp 1 100"});
