@@ -1,4 +1,5 @@
 // Sites and counters, within one process. Each test has a file name of its own, so they can share a page.
+// A process has one page and its counts only grow: repeat these with `ctest --repeat`, not with --gtest_repeat.
 #include "rt/telemetry/counters.hpp"
 
 #include <gmock/gmock.h>
