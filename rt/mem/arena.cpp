@@ -37,8 +37,11 @@ namespace {
 
 constexpr std::size_t max_tcache_bytes = 512;
 
-// jemalloc asks for ever larger extents ahead of need. The segments grow that way already.
-constexpr std::size_t max_extent_ahead = std::size_t{16} << 20U;
+// jemalloc asks for ever larger extents ahead of need, and never joins two of them. Each may end in a huge page that is
+// resident but mostly unused, so private ones should be few. Shared ones stay small, to fit under a limit on files.
+constexpr std::size_t max_shared_extent = std::size_t{16} << 20U;
+constexpr std::size_t max_private_extent = std::size_t{256} << 20U;
+constexpr std::size_t first_private_extent = std::size_t{24} << 20U;
 
 struct node_arena {
   unsigned numa_node;
@@ -51,6 +54,9 @@ struct node_arena {
 // Set by create_all. Never destroyed, since a thread may still use it while the process exits.
 constinit const std::vector<node_arena>* arenas = nullptr;
 constinit std::size_t jemalloc_page_bytes = 0;
+
+// jemalloc skips a purge while another is under way, so one that must be complete has to wait its turn.
+constinit std::mutex purge_mutex;
 
 constinit thread_local unsigned my_arena = 0;  // a position in `arenas`
 constinit thread_local int my_tcache = 0;      // as flags; 0 until the thread needs one
@@ -92,8 +98,17 @@ node_arena create(unsigned numa_node, bool shared) {
       !write_control(fmt::format("arena.{}.extent_hooks", index).c_str(), make_extent_hooks(shared))) {
     throw failure(CORBEL_NO_MEMORY, "there is no memory to set up the heap\n  Raise the limit that ulimit -v shows.");
   }
-  write_control(fmt::format("arena.{}.retain_grow_limit", index).c_str(), max_extent_ahead);
-  return {numa_node, index, fmt::format("arena.{}.decay", index), fmt::format("arena.{}.purge", index),
+  write_control(fmt::format("arena.{}.retain_grow_limit", index).c_str(),
+                shared ? max_shared_extent : max_private_extent);
+  const std::string purge_name = fmt::format("arena.{}.purge", index);
+  if (!shared) {
+    // There is no setting for the first extent's size, but one block that is never touched has the same effect.
+    if (void* const block = mallocx(first_private_extent, MALLOCX_ARENA(index) | MALLOCX_TCACHE_NONE)) {
+      dallocx(block, MALLOCX_TCACHE_NONE);
+      mallctl(purge_name.c_str(), nullptr, nullptr, nullptr, 0);
+    }
+  }
+  return {numa_node, index, fmt::format("arena.{}.decay", index), purge_name,
           fmt::format("stats.arenas.{}.pdirty", index)};
 }
 
@@ -189,11 +204,13 @@ std::uint64_t dirty_bytes() noexcept {
 }
 
 void decay() noexcept {
+  const std::lock_guard lock(purge_mutex);
   const entered inside;
   for (const node_arena& each : *arenas) mallctl(each.decay_name.c_str(), nullptr, nullptr, nullptr, 0);
 }
 
 void purge() noexcept {
+  const std::lock_guard lock(purge_mutex);
   const entered inside;
   for (const node_arena& each : *arenas) mallctl(each.purge_name.c_str(), nullptr, nullptr, nullptr, 0);
 }

@@ -8,6 +8,9 @@
 
 namespace corbel::rt::mem::arena {
 
+// jemalloc lays blocks below this size end to end from the start of a page. Larger ones start at a random cache line.
+constexpr std::size_t first_large_bytes = 16384;
+
 // Throws a failure.
 void create_all(std::vector<unsigned> numa_nodes, bool shared);
 

@@ -30,11 +30,15 @@ constinit counters books;
 constexpr std::size_t huge_page = std::size_t{2} << 20U;
 constexpr std::size_t negligible_rounding_from = 16 * huge_page;
 
+// jemalloc adds a page to a large block to stagger its start, and the block's entries may take another.
+std::size_t large_overhead() noexcept { return 2 * page_bytes(); }
+
 }  // namespace
 
 amount of_blocks(std::size_t size_class, std::size_t count) noexcept {
   const std::size_t bytes = class_bytes(size_class);
-  return {count * bytes, count * (bytes + std::min(bytes / heap_bytes_per_table_byte, page_bytes()))};
+  const std::size_t overhead = bytes < arena::first_large_bytes ? bytes / heap_bytes_per_table_byte : large_overhead();
+  return {count * bytes, count * (bytes + overhead)};
 }
 
 amount of_direct(std::size_t bytes, std::size_t alignment) noexcept {
@@ -44,8 +48,7 @@ amount of_direct(std::size_t bytes, std::size_t alignment) noexcept {
   // jemalloc rounds up by as much as a quarter. Nobody touches that part, but a huge page makes some of it resident.
   const std::size_t pages = round_up(bytes, page);
   const std::size_t step = pages < negligible_rounding_from ? std::min(std::bit_floor(pages) / 4, huge_page) : page;
-  // It also adds a page to stagger the block's start, and the block's entries may take one.
-  return {pages, round_up(pages, step) + (2 * page)};
+  return {pages, round_up(pages, step) + large_overhead()};
 }
 
 void set_limit(std::uint64_t bytes) noexcept { books.limit = bytes == 0 ? unlimited : bytes; }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 
 #include "rt/mem/arena.hpp"
 #include "rt/mem/red_zone.hpp"
@@ -17,6 +18,9 @@ constexpr std::uint64_t tolerated_part = 16;
 
 // Less would not be worth the flush that ends a drain.
 constexpr std::uint64_t least_drained_bytes = std::uint64_t{256} << 10U;
+
+// Held through a whole sweep, so that `drain_all` does not return while the janitor still has blocks in hand.
+constinit std::mutex sweep_mutex;
 
 // Drains `most` blocks, rounded up to whole bundles, and returns their bytes. Follow with arena::finish_batches.
 std::uint64_t drain_class(depot& spare, std::size_t size_class, std::size_t most) noexcept {
@@ -56,6 +60,7 @@ void drain(depot& spare) noexcept {
 }
 
 std::uint64_t drain_unneeded() noexcept {
+  const std::lock_guard lock(sweep_mutex);
   std::uint64_t drained = 0;
   for (thread_cache* cache = thread_cache::first(); cache != nullptr; cache = cache->next()) {
     for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
@@ -79,6 +84,7 @@ void drain_before_growth(std::uint64_t bytes) noexcept {
 }
 
 void drain_all() noexcept {
+  const std::lock_guard lock(sweep_mutex);
   empty_quarantine();
   if (thread_cache* const own = thread_cache::mine()) own->spill_all();
   for (thread_cache* cache = thread_cache::first(); cache != nullptr; cache = cache->next()) drain(cache->spare());

@@ -21,8 +21,6 @@
 namespace corbel::rt::mem {
 namespace {
 
-// jemalloc lays blocks below this size end to end from the start of a page. Larger ones start at a random cache line.
-constexpr std::size_t first_large_bytes = 16384;
 constexpr std::size_t smallest_page = 4096;
 
 constexpr std::size_t sites_named = 3;
@@ -69,7 +67,7 @@ std::string list_largest(std::span<const telemetry::leak> sites) {
 bool is_cached(block_shape shape) noexcept {
   if (shape.bytes > max_cached_bytes || sanitizer::has_asan()) return false;
   const std::size_t rounded = class_bytes(class_of(shape.bytes));
-  return rounded % shape.alignment == 0 && shape.alignment <= (rounded < first_large_bytes ? smallest_page : 64);
+  return rounded % shape.alignment == 0 && shape.alignment <= (rounded < arena::first_large_bytes ? smallest_page : 64);
 }
 
 supplied take_cached(std::size_t size_class, client asker) noexcept {

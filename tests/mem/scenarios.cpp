@@ -89,7 +89,7 @@ void reach_the_limit_with_each_size() {
   const std::uint64_t before = corbel::memory_usage().resident;
   for (const std::size_t each : {16U, 1024U, 100000U, 48U, 4194304U, 20480U}) {
     chain blocks;
-    require(blocks.grow(SIZE_MAX, each) > 48 * mib);
+    require(blocks.grow(SIZE_MAX, each) > 44 * mib);
     // The margin is for partly used huge pages and jemalloc's own records.
     require(corbel::memory_usage().resident < before + (74 * mib));
   }
