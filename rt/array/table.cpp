@@ -19,10 +19,7 @@ struct slot_pool {
 };
 
 // Never destroyed: an array with static storage may end after it would be.
-slot_pool& slots() {
-  static auto* const instance = new slot_pool;
-  return *instance;
-}
+slot_pool& slots = *new slot_pool;
 
 }  // namespace
 
@@ -30,7 +27,7 @@ constinit std::array<std::atomic<shelf*>, max_locales> shelves{};
 
 array_entry& entry_for(const array_name& name) {
   // Loads are relaxed under the lock. Stores release, for find_array.
-  const std::lock_guard hold(slots().mutex);
+  const std::lock_guard hold(slots.mutex);
   std::atomic<shelf*>& entries = shelves[name.creator % max_locales];
   if (entries.load(std::memory_order_relaxed) == nullptr) entries.store(new shelf, std::memory_order_release);
   const std::size_t index = shelf::chunk_of(name.slot);
@@ -42,7 +39,7 @@ array_entry& entry_for(const array_name& name) {
 }
 
 array_name new_name(site_id made_at) {
-  slot_pool& pool = slots();
+  slot_pool& pool = slots;
   const std::lock_guard hold(pool.mutex);
   if (pool.vacant.empty()) {
     // Room for every slot, so that giving one back never allocates.
@@ -55,8 +52,8 @@ array_name new_name(site_id made_at) {
 }
 
 void give_back_slot(const array_name& name) noexcept {
-  const std::lock_guard hold(slots().mutex);
-  slots().vacant.push_back(name.slot);
+  const std::lock_guard hold(slots.mutex);
+  slots.vacant.push_back(name.slot);
 }
 
 std::string describe_array(site_id made_at) {

@@ -2,6 +2,8 @@
 //
 // The hooks are weak symbols, so the ordinary libcorbel serves a sanitized program. Such a program's tool does not see
 // the atomics inside the library, which is why every edge that a program may rely on is stated here as well.
+// It does see the library's calls to malloc, memcpy and mutexes. So an object that threads share is made when the
+// library is loaded, not in a function's static variable, whose guard the tool would not see either.
 #pragma once
 
 #include <cstddef>

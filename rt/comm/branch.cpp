@@ -58,7 +58,9 @@ class relay final : public branch {
  private:
   static corbel_status run(void* pointer) noexcept {
     auto& self = *static_cast<relay*>(*static_cast<void**>(pointer));
-    self.finish_own(self.run_own());
+    std::string record = self.run_own();
+    task::release_own_locals();
+    self.finish_own(std::move(record));
     return CORBEL_OK;
   }
 

@@ -27,10 +27,7 @@ struct known_segments {
   std::map<std::uint64_t, segment_facts> by_home;
 };
 
-known_segments& known() {
-  static auto* const table = new known_segments;
-  return *table;
-}
+known_segments& known = *new known_segments;
 
 // Two tasks may do this for one segment at the same time, and learn the same.
 segment_facts find_out(corbel_gptr at, telemetry::site_id site) {
@@ -48,7 +45,7 @@ segment_facts find_out(corbel_gptr at, telemetry::site_id site) {
 }
 
 segment_facts facts_of(corbel_gptr at, telemetry::site_id site) {
-  known_segments& table = known();
+  known_segments& table = known;
   {
     const std::lock_guard hold(table.mutex);
     if (const auto found = table.by_home.find(at.opaque_home); found != table.by_home.end()) return found->second;

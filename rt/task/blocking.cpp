@@ -85,15 +85,12 @@ class blocking_threads {
 };
 
 // Never destroyed: the process may exit while a call blocks.
-blocking_threads& spare_threads() {
-  static auto* const instance = new blocking_threads;
-  return *instance;
-}
+blocking_threads& spare_threads = *new blocking_threads;
 
 }  // namespace
 
-bool has_blocking_calls() noexcept { return spare_threads().has_calls(); }
-void stop_blocking_threads() noexcept { spare_threads().stop(); }
+bool has_blocking_calls() noexcept { return spare_threads.has_calls(); }
+void stop_blocking_threads() noexcept { spare_threads.stop(); }
 
 }  // namespace corbel::rt::task
 
@@ -103,7 +100,7 @@ corbel_status corbel_blocking(corbel_task_fn body, void* argument, corbel_site s
   if (body == nullptr) return fail(CORBEL_BAD_ARGUMENT, "corbel_blocking was given a null body");
   return guarded([&] {
     task::blocking_call call{body, argument, {"a blocking call", telemetry::id_of(site)}, errno};
-    task::spare_threads().hand_over(call);
+    task::spare_threads.hand_over(call);
     call.returned.wait();
     if (call.status != CORBEL_OK) raise(std::move(call.failed));
     errno = call.error_number;

@@ -40,9 +40,23 @@ class alignas(cache_line) offer_slot {
 
   bool take(descriptor& task) noexcept {
     if (!has_task() || !claim(state::offered, state::emptying)) return false;
-    task = {body_, parent_, site_, argument_};
-    state_.store(state::vacant, std::memory_order_release);
+    hand_out(task);
     return true;
+  }
+
+  enum class theft : std::uint8_t { nothing, taken, put_back };
+
+  // For another worker. The owner may have turned idle, and been made a new offer, since the thief saw it busy; so the
+  // thief looks again while it holds the slot. If it puts the offer back it must wake the owner, who may have missed
+  // it.
+  theft take_if_busy(descriptor& task) noexcept {
+    if (!has_task() || !is_busy() || !claim(state::offered, state::emptying)) return theft::nothing;
+    if (!is_busy()) {
+      state_.exchange(state::offered, std::memory_order_seq_cst);  // as in `offer`
+      return theft::put_back;
+    }
+    hand_out(task);
+    return theft::taken;
   }
 
  private:
@@ -51,6 +65,11 @@ class alignas(cache_line) offer_slot {
   // Acquire: pairs with the store that ended the last claim, so each holder has the fields to itself.
   bool claim(state from, state to) noexcept {
     return state_.compare_exchange_strong(from, to, std::memory_order_acquire, std::memory_order_relaxed);
+  }
+
+  void hand_out(descriptor& task) noexcept {
+    task = {body_, parent_, site_, argument_};
+    state_.store(state::vacant, std::memory_order_release);
   }
 
   std::atomic<std::uint32_t> doing_{idle};
@@ -88,11 +107,12 @@ class deal_queue {
     last_ = &tasks;
   }
 
-  bool take(descriptor& task) noexcept {
+  // A thief passes the owner's slot, and gets a task only while the owner is busy.
+  bool take(descriptor& task, const offer_slot* only_while_busy = nullptr) noexcept {
     if (!has_task()) return false;
     const std::lock_guard hold(lock_);
     deal* const first = first_.load(std::memory_order_relaxed);
-    if (first == nullptr) return false;
+    if (first == nullptr || (only_while_busy != nullptr && !only_while_busy->is_busy())) return false;
     task = first->next_task;
     first->next_task.argument[0] += first->step;
     if (--first->left == 0) first_.store(first->later, std::memory_order_relaxed);

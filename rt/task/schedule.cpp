@@ -72,7 +72,11 @@ const descriptor* take_unstarted(worker& self, descriptor& space, bool oldest_fi
 bool take_what_was_meant_for(worker& victim, worker& self) noexcept {
   if (!victim.offer.is_busy() || !self.deque.make_room()) return false;
   descriptor& slot = self.deque.next_slot();
-  if (!victim.offer.take(slot) && !(self.has_been_patient && victim.deals.take(slot))) return false;
+  const offer_slot::theft result = victim.offer.take_if_busy(slot);
+  if (result == offer_slot::theft::put_back) wake(victim);
+  if (result != offer_slot::theft::taken && !(self.has_been_patient && victim.deals.take(slot, &victim.offer))) {
+    return false;
+  }
   self.deque.publish();
   return true;
 }

@@ -6,6 +6,7 @@
 #include "rt/base/process.hpp"
 #include "rt/base/sanitizer.hpp"
 #include "rt/mem/heap.hpp"
+#include "rt/task/locals.hpp"
 #include "rt/task/schedule.hpp"
 #include "rt/task/scope.hpp"
 #include "rt/task/sleep.hpp"
@@ -66,6 +67,8 @@ void submit(corbel_task_fn body, void* pointer, site_id site) noexcept {
   add_submitted(describe(body, nullptr, site, pointer));
   announce_task();
 }
+
+void release_own_locals() noexcept { release_locals(*this_worker->top); }
 
 }  // namespace corbel::rt::task
 

@@ -11,4 +11,7 @@ namespace corbel::rt::task {
 // Never blocks.
 void submit(corbel_task_fn body, void* pointer, telemetry::site_id site) noexcept;
 
+// Releases the running task's task-local values now. For a task whose joiner learns of its end before its body returns.
+void release_own_locals() noexcept;
+
 }  // namespace corbel::rt::task

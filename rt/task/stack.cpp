@@ -95,10 +95,7 @@ class stack_pool {
 };
 
 // Never destroyed: workers may still run while the process exits.
-stack_pool& pool() {
-  static auto* const instance = new stack_pool;
-  return *instance;
-}
+stack_pool& pool = *new stack_pool;
 
 }  // namespace
 
@@ -107,7 +104,7 @@ std::size_t promised_stack() noexcept { return promised; }
 
 stack acquire_stack() noexcept {
   try {
-    if (const std::optional<stack> found = pool().acquire()) return *found;
+    if (const std::optional<stack> found = pool.acquire()) return *found;
   } catch (const std::bad_alloc&) {
     // Nothing to do here: the message below says it.
   }
@@ -119,7 +116,7 @@ stack acquire_stack() noexcept {
 void release_stack(const stack& used) noexcept {
   if (sanitizer::has_asan()) __asan_unpoison_memory_region(used.bottom, used.bytes);
   ::madvise(used.bottom, used.bytes, MADV_DONTNEED);
-  pool().release(used);
+  pool.release(used);
 }
 
 stack stack_of_this_thread() noexcept {

@@ -9,6 +9,7 @@
 #include <new>
 
 #include "rt/base/bytes.hpp"
+#include "rt/base/sanitizer.hpp"
 #include "rt/base/text.hpp"
 #include "rt/telemetry/page_log.hpp"
 
@@ -95,6 +96,7 @@ site_id intern_site(std::string_view file, std::uint32_t line, std::string_view 
   if (kept == nullptr) return other_sites;
   const auto id = static_cast<site_id>(count);
   if (log_header() != nullptr) publish(id, *kept);
+  sanitizer::release(kept);
   records[id].store(kept, std::memory_order_release);
   by_hash[second.empty_slot].store(id, std::memory_order_release);
   site_count.store(count + 1, std::memory_order_release);
@@ -102,7 +104,10 @@ site_id intern_site(std::string_view file, std::uint32_t line, std::string_view 
 }
 
 const site_record& site_of(site_id id) noexcept {
-  if (const site_record* known = records[id].load(std::memory_order_acquire)) return *known;
+  if (const site_record* known = records[id].load(std::memory_order_acquire)) {
+    sanitizer::acquire(known);
+    return *known;
+  }
   return fixed_sites[id == other_sites ? other_sites : unknown_site];
 }
 

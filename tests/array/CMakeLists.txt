@@ -1,0 +1,1 @@
+corbel_job_test(arrays DISTRIBUTED SOURCES array_test.cpp)

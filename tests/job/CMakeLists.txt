@@ -1,0 +1,6 @@
+if(NOT CORBEL_SANITIZE)
+  find_package(nlohmann_json REQUIRED)
+  corbel_test_program(job_scenarios scenarios.cpp)
+  corbel_plain_test(job SOURCES job_test.cpp USES nlohmann_json::nlohmann_json)
+  target_compile_definitions(job PRIVATE EXAMPLES_BIN="${PROJECT_BINARY_DIR}/bin")
+endif()
