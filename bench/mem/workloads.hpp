@@ -50,8 +50,8 @@ std::uint64_t drop_block(std::uint64_t* block) {
 
 constexpr std::uint64_t sum_below(std::uint64_t count) { return count * (count - 1) / 2; }
 
-// Long-lived blocks of mixed sizes, about 120 MiB. With only a workload's few blocks, peak memory would compare the
-// programs' shared libraries and not their heaps.
+// Long-lived blocks of mixed sizes. They take about 110 MiB. With only a workload's few blocks, peak memory would
+// compare the programs' shared libraries and not their heaps.
 template <class Heap>
 class standing_blocks {
  public:
@@ -103,22 +103,23 @@ void replace_at_random() {
   });
 }
 
-// One thread allocates `Count` blocks of mixed sizes and frees them, oldest first, again and again.
-template <class Heap, std::uint64_t Count, std::uint64_t Rounds>
+// One thread allocates 1,000 blocks of mixed sizes and frees them, oldest first, again and again.
+template <class Heap>
 void fill_and_empty() {
+  constexpr std::uint64_t steps = 30'000'000;
   const mixed_sizes sizes;
   const standing_blocks<Heap> standing(sizes);
-  std::vector<std::uint64_t*> live(Count);
-  measure(Count * Rounds, [&] {
+  std::vector<std::uint64_t*> live(1000);
+  measure(steps, [&] {
     std::uint64_t sum = 0;
-    for (std::uint64_t step = 0; step < Count * Rounds;) {
+    for (std::uint64_t step = 0; step < steps;) {
       for (std::uint64_t*& slot : live) {
         slot = make_block<Heap>(sizes[step], step);
         ++step;
       }
       for (std::uint64_t* const block : live) sum += drop_block<Heap>(block);
     }
-    return sum == sum_below(Count * Rounds);
+    return sum == sum_below(steps);
   });
 }
 
@@ -216,8 +217,7 @@ template <class Heap>
 int run_workload(int argc, char** argv) {
   return run_case(argc, argv,
                   {{"random", replace_at_random<Heap>},
-                   {"local", fill_and_empty<Heap, 1000, 30'000>},
-                   {"large-heap", fill_and_empty<Heap, 1'000'000, 5>},
+                   {"local", fill_and_empty<Heap>},
                    {"hand-over", hand_over<Heap>},
                    {"trees", binary_trees<Heap>}});
 }
