@@ -93,7 +93,7 @@ sockaddr_un socket_name::address() const {
 
 std::optional<ino_t> socket_name::inode() const noexcept {
   struct stat found{};
-  if (::fstatat(directory_.get(), name_.c_str(), &found, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
+  if (!directory_ || ::fstatat(directory_.get(), name_.c_str(), &found, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
   return found.st_ino;
 }
 

@@ -16,16 +16,17 @@ foreach(stem _Znwm _Znam _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm)
   endforeach()
 endforeach()
 
-# Its settings and its fork handlers come from rt/mem/arena.cpp, not from the environment and the C library.
+# Its settings, fork handlers and thread key come from rt/mem/arena.cpp, not from the environment and the C library.
 list(APPEND renames
   --redefine-sym malloc_conf=private_jemalloc_conf --redefine-sym secure_getenv=private_jemalloc_getenv
-  --redefine-sym readlink=private_jemalloc_readlink --redefine-sym pthread_atfork=private_jemalloc_atfork)
+  --redefine-sym readlink=private_jemalloc_readlink --redefine-sym pthread_atfork=private_jemalloc_atfork
+  --redefine-sym pthread_key_create=private_jemalloc_key_create)
 
 set(renamed "${PROJECT_BINARY_DIR}/libcorbel_jemalloc.a")
 add_custom_command(
   OUTPUT "${renamed}"
   COMMAND "${CMAKE_OBJCOPY}" --strip-debug ${renames} "${CORBEL_JEMALLOC_ARCHIVE}" "${renamed}"
-  DEPENDS "${CORBEL_JEMALLOC_ARCHIVE}"
+  DEPENDS "${CORBEL_JEMALLOC_ARCHIVE}" "${CMAKE_CURRENT_LIST_FILE}"
   COMMENT "Renaming jemalloc's malloc and operator new"
   VERBATIM)
 add_custom_target(corbel_jemalloc_archive DEPENDS "${renamed}")

@@ -39,6 +39,14 @@ class local_view {
 
 namespace detail {
 
+// An element's position: a point, or at rank 1 an integer.
+struct position {
+  constexpr position(std::integral auto only) noexcept : index(static_cast<index_t>(only)) {}
+  constexpr position(point<1> at) noexcept : index(at[0]) {}
+
+  index_t index;
+};
+
 // What an array and its refs have in common. Each call throws a corbel::error for an index outside the array, or
 // after the array's scope has ended.
 template <class T, std::size_t R>
@@ -55,14 +63,14 @@ class array_access {
     return corbel::domain<R>(found);
   }
 
-  [[nodiscard]] value_type get(index_t index, site where = std::source_location::current()) const {
+  [[nodiscard]] value_type get(position at, site where = std::source_location::current()) const {
     std::array<unsigned char, sizeof(T)> bytes;
-    check(corbel_array_get(bytes.data(), &handle_, &index, 1, where.handle()));
+    check(corbel_array_get(&bytes, &handle_, &at.index, 1, where.handle()));
     return std::bit_cast<value_type>(bytes);
   }
   // One transfer for each locale that owns some of the elements.
-  void get(index_t first, std::span<value_type> into, site where = std::source_location::current()) const {
-    check(corbel_array_get(into.data(), &handle_, &first, into.size(), where.handle()));
+  void get(position first, std::span<value_type> into, site where = std::source_location::current()) const {
+    check(corbel_array_get(into.data(), &handle_, &first.index, into.size(), where.handle()));
   }
 
  protected:
@@ -106,21 +114,21 @@ class array_ref : public detail::array_access<T, R> {
 
   [[nodiscard]] constexpr array_ref ref() const noexcept { return *this; }
 
-  void put(index_t index, const value& element, site where = std::source_location::current()) const
+  void put(detail::position at, const value& element, site where = std::source_location::current()) const
     requires(!std::is_const_v<T>)
   {
-    this->write(index, {&element, 1}, where);
+    this->write(at.index, {&element, 1}, where);
   }
-  void put(index_t first, std::span<const value> elements, site where = std::source_location::current()) const
+  void put(detail::position first, std::span<const value> elements, site where = std::source_location::current()) const
     requires(!std::is_const_v<T>)
   {
-    this->write(first, elements, where);
+    this->write(first.index, elements, where);
   }
   // Returns the old value.
-  value fetch_add(index_t index, const value& operand, site where = std::source_location::current()) const
+  value fetch_add(detail::position at, const value& operand, site where = std::source_location::current()) const
     requires(!std::is_const_v<T>)
   {
-    return this->add(index, operand, where);
+    return this->add(at.index, operand, where);
   }
 
   template <int Kind>
@@ -161,14 +169,14 @@ class array : public detail::array_access<T, R> {
   [[nodiscard]] array_ref<const T, R> ref() const noexcept { return array_ref<const T, R>(this->handle_); }
 
   // As on a ref.
-  void put(index_t index, const T& element, site where = std::source_location::current()) {
-    ref().put(index, element, where);
+  void put(detail::position at, const T& element, site where = std::source_location::current()) {
+    ref().put(at, element, where);
   }
-  void put(index_t first, std::span<const T> elements, site where = std::source_location::current()) {
+  void put(detail::position first, std::span<const T> elements, site where = std::source_location::current()) {
     ref().put(first, elements, where);
   }
-  T fetch_add(index_t index, const T& operand, site where = std::source_location::current()) {
-    return ref().fetch_add(index, operand, where);
+  T fetch_add(detail::position at, const T& operand, site where = std::source_location::current()) {
+    return ref().fetch_add(at, operand, where);
   }
 
  private:

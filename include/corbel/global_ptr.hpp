@@ -39,6 +39,8 @@ constexpr void require_byte_copyable() noexcept {
 // calls are described in <corbel/abi/comm.h>, and throw a corbel::error where it gives a status.
 template <class T>
 class global_ptr {
+  static_assert(!std::is_void_v<T>, "corbel: a global_ptr needs the type of its elements. Cast the pointer first.");
+
  public:
   using element_type = T;
   using value_type = std::remove_cv_t<T>;
@@ -61,7 +63,7 @@ class global_ptr {
   [[nodiscard]] value_type get(site where = std::source_location::current()) const {
     detail::require_byte_copyable<T>();
     std::array<unsigned char, sizeof(T)> bytes;
-    detail::check(corbel_get(bytes.data(), handle_, sizeof(T), where.handle()));
+    detail::check(corbel_get(&bytes, handle_, sizeof(T), where.handle()));
     return std::bit_cast<value_type>(bytes);
   }
   void get(std::span<value_type> into, site where = std::source_location::current()) const {
@@ -79,6 +81,14 @@ class global_ptr {
   {
     detail::require_byte_copyable<T>();
     detail::check(corbel_put(handle_, values.data(), values.size_bytes(), where.handle()));
+  }
+
+  // Without this, an array of bool would be taken for one value.
+  template <std::size_t Count>
+  void put(const value_type (&values)[Count], site where = std::source_location::current()) const
+    requires(!std::is_const_v<T>)
+  {
+    put(std::span<const value_type>(values), where);
   }
 
   // Returns the old value.
@@ -101,6 +111,8 @@ class global_ptr {
   }
   global_ptr& operator++() noexcept { return *this += 1; }
   global_ptr& operator--() noexcept { return *this -= 1; }
+  global_ptr operator++(int) noexcept { return (*this += 1) - 1; }
+  global_ptr operator--(int) noexcept { return (*this -= 1) + 1; }
 
   friend global_ptr operator+(global_ptr from, std::integral auto count) noexcept { return from += count; }
   friend global_ptr operator+(std::integral auto count, global_ptr from) noexcept { return from += count; }

@@ -63,9 +63,20 @@ struct box {
   std::array<range, R> ranges;
 
   constexpr box() noexcept = default;
-  template <std::same_as<range>... Ranges>
-    requires(sizeof...(Ranges) == R)
-  constexpr box(Ranges... each) noexcept : ranges{each...} {}
+  // Not one template, so that `box<2>{{0, n}, {0, m}}` works.
+  constexpr box(range only) noexcept
+    requires(R == 1)
+      : ranges{only} {}
+  constexpr box(range first, range second) noexcept
+    requires(R == 2)
+      : ranges{first, second} {}
+  constexpr box(range first, range second, range third) noexcept
+    requires(R == 3)
+      : ranges{first, second, third} {}
+  template <std::same_as<range>... Rest>
+    requires(R > 3 && sizeof...(Rest) == R - 4)
+  constexpr box(range first, range second, range third, range fourth, Rest... rest) noexcept
+      : ranges{first, second, third, fourth, rest...} {}
 
   constexpr const range& operator[](std::size_t dimension) const noexcept { return ranges[dimension]; }
 

@@ -130,6 +130,9 @@ class scope {
   void begin_on(int locale, const Arguments& arguments, const Closure& closure,
                 site where = std::source_location::current());
 
+  // Makes `cancelled()` true in the scope's tasks, as an exception does. They all still run.
+  void cancel() noexcept { corbel_scope_cancel(&state_); }
+
   corbel_scope* handle() noexcept { return &state_; }
 
  private:
@@ -147,6 +150,7 @@ void sync(Body&& body, site where) {
   try {
     std::forward<Body>(body)(tasks);
   } catch (...) {
+    tasks.cancel();
     detail::join_and_drop_error(tasks.handle(), where);
     throw;
   }

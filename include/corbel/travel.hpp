@@ -150,14 +150,14 @@ class decoder {
   T take() {
     if constexpr (std::is_const_v<T>) {
       return take<std::remove_const_t<T>>();
-    } else if constexpr (std::is_reference_v<T>) {
+    } else if constexpr (std::is_reference_v<T>) {  // NOLINT(bugprone-branch-clone): it must come before the next tests
       refuse_to_send<T>();
     } else if constexpr (opted_in<T>) {
       using packed = std::remove_cvref_t<decltype(serializer<T>::pack(std::declval<const T&>()))>;
       return serializer<T>::unpack(take<typename unpacked<packed>::type>());
     } else if constexpr (plain<T> || is_a<T, std::complex>) {
       std::array<unsigned char, sizeof(T)> bytes;
-      std::memcpy(bytes.data(), skip(1, sizeof(T)), sizeof(T));
+      std::memcpy(&bytes, skip(1, sizeof(T)), sizeof(T));
       return std::bit_cast<T>(bytes);
     } else if constexpr (function_pointer<T>) {
       corbel_any_fn function = nullptr;

@@ -43,6 +43,11 @@ corbel_status for_each_run(const corbel_array& array, std::int64_t first, std::s
                                             (index - owned.first) * static_cast<std::ptrdiff_t>(entry->element_bytes));
     const corbel_status status = transfer(*entry, start, done * entry->element_bytes, run * entry->element_bytes);
     if (status != CORBEL_OK) return status;
+    // A transfer may block, and the entry may be another array's by now. Relaxed: a scope that ended meanwhile is not
+    // ordered with this call anyway.
+    if (entry->generation.load(std::memory_order_relaxed) != name_of(array).generation) [[unlikely]] {
+      return fail_not_alive(name_of(array), site);
+    }
     done += run;
   }
   return CORBEL_OK;

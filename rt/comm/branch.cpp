@@ -58,9 +58,7 @@ class relay final : public branch {
  private:
   static corbel_status run(void* pointer) noexcept {
     auto& self = *static_cast<relay*>(*static_cast<void**>(pointer));
-    std::string record = self.run_own();
-    task::release_own_locals();
-    self.finish_own(std::move(record));
+    self.finish_own(self.run_own());
     return CORBEL_OK;
   }
 

@@ -9,6 +9,7 @@
 #include "rt/base/process.hpp"
 #include "rt/comm/remote.hpp"
 #include "rt/comm/requests.hpp"
+#include "rt/task/spawn.hpp"
 
 namespace corbel::rt::comm {
 namespace {
@@ -34,6 +35,8 @@ corbel_status call_aligned(corbel_remote_fn body, std::string_view argument, cor
 
 std::string run_body(corbel_remote_fn body, std::string_view argument, telemetry::site_id site,
                      bool wants_reply) noexcept {
+  // The same on the caller's locale as on any other; and its task-local values are gone before the caller goes on.
+  const task::nested_task own(site);
   corbel_reply reply{{}, site, wants_reply};
   const corbel_status status = guarded([&] { return call_aligned(body, argument, reply); });
   if (status != CORBEL_OK) {

@@ -19,7 +19,6 @@
 #include "rt/leakcheck/leakcheck.hpp"
 #include "rt/mem/heap.hpp"
 #include "rt/task/lifecycle.hpp"
-#include "rt/task/spawn.hpp"
 #include "rt/telemetry/page.hpp"
 
 namespace corbel::rt::job {
@@ -104,7 +103,7 @@ void stop_layers() noexcept {
 }
 
 void finish(job_state& job) {
-  task::release_own_locals();
+  task::end_main_task();
   comm::finish_barrier();
   const bool reports = process.locale == 0 && (job.in_force.leaks != leak_mode::off || !job.in_force.report.empty());
   telemetry::report whole_job = reports ? gather_report() : telemetry::report{};

@@ -8,11 +8,13 @@
 #include <bit>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "rt/base/error.hpp"
 #include "rt/base/sanitizer.hpp"
 #include "rt/base/thread.hpp"
 #include "rt/mem/extent_hooks.hpp"
+#include "rt/mem/segment.hpp"
 #include "rt/mem/size_class.hpp"
 #include "rt/mem/state.hpp"
 
@@ -30,6 +32,21 @@ ssize_t private_jemalloc_readlink(const char* /*path*/, char* /*target*/, std::s
 
 // A forked child never enters jemalloc, so a fork need not take its hundreds of locks, which ThreadSanitizer forbids.
 int private_jemalloc_atfork(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child*/)()) { return 0; }
+
+// Once jemalloc has cleaned up after a thread, it ignores the arena that the thread asks for. The program's own key
+// destructors may still allocate, so the clean-up is put off from the first round of destructors to the second.
+int private_jemalloc_key_create(pthread_key_t* key, void (*clean_up)(void*)) {
+  static pthread_key_t its_key;
+  static void (*its_clean_up)(void*);
+  its_clean_up = clean_up;
+  const int result = pthread_key_create(key, [](void* state) {
+    static constinit thread_local bool put_off = false;
+    if (std::exchange(put_off, true)) return its_clean_up(state);
+    pthread_setspecific(its_key, state);
+  });
+  its_key = *key;
+  return result;
+}
 }
 
 namespace corbel::rt::mem::arena {
@@ -114,6 +131,13 @@ node_arena create(unsigned numa_node, bool shared) {
 
 int arena_flags() noexcept { return MALLOCX_ARENA((*arenas)[my_arena].index); }
 
+// For a thread that allocates even later: see private_jemalloc_key_create.
+void* only_if_in_heap(void* block) noexcept {
+  if (block == nullptr || segment_of(block) != nullptr) return block;
+  dallocx(block, MALLOCX_TCACHE_NONE);
+  return nullptr;
+}
+
 bool has_tcache() noexcept { return my_tcache != 0 && my_tcache != MALLOCX_TCACHE_NONE; }
 unsigned tcache_index() noexcept { return static_cast<unsigned>((my_tcache - MALLOCX_TCACHE(0)) >> 8); }
 
@@ -159,7 +183,7 @@ unsigned chosen() noexcept { return my_arena; }
 void* take(std::size_t bytes, std::size_t alignment, bool zeroed) noexcept {
   const int aligned = alignment > granule ? MALLOCX_LG_ALIGN(std::countr_zero(alignment)) : 0;
   const entered inside;
-  return mallocx(bytes, arena_flags() | MALLOCX_TCACHE_NONE | aligned | (zeroed ? MALLOCX_ZERO : 0));
+  return only_if_in_heap(mallocx(bytes, arena_flags() | MALLOCX_TCACHE_NONE | aligned | (zeroed ? MALLOCX_ZERO : 0)));
 }
 
 void give(void* block) noexcept {
@@ -176,7 +200,7 @@ std::size_t take_batch(std::span<void*> blocks, std::size_t bytes) noexcept {
   const entered inside;
   const int flags = arena_flags() | (blocks.size() > 1 ? tcache_flags(bytes) : MALLOCX_TCACHE_NONE);
   for (std::size_t taken = 0; taken < blocks.size(); ++taken) {
-    blocks[taken] = mallocx(bytes, flags);
+    blocks[taken] = only_if_in_heap(mallocx(bytes, flags));
     if (blocks[taken] == nullptr) return taken;
   }
   return blocks.size();

@@ -43,6 +43,8 @@ amount of_blocks(std::size_t size_class, std::size_t count) noexcept {
 
 amount of_direct(std::size_t bytes, std::size_t alignment) noexcept {
   const std::size_t page = page_bytes();
+  // However small it is, such a block keeps the next one out of its part of a huge page.
+  if (alignment > page) bytes = std::max(bytes, std::min(alignment, huge_page));
   const std::size_t padded = round_up(bytes, std::min(alignment, page));
   if (padded <= max_cached_bytes) return of_blocks(class_of(padded), 1);
   // jemalloc rounds up by as much as a quarter. Nobody touches that part, but a huge page makes some of it resident.

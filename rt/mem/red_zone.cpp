@@ -41,7 +41,7 @@ void release_oldest() noexcept {
   held.oldest = (held.oldest + 1) % most_quarantined_blocks;
   --held.count;
   held.bytes -= block.bytes;
-  __asan_unpoison_memory_region(block.start, block.bytes);
+  if (sanitizer::has_asan()) __asan_unpoison_memory_region(block.start, block.bytes);
   arena::give(block.start);
   ledger::release(ledger::of_direct(block.bytes, block.alignment));
 }
@@ -59,6 +59,7 @@ padded_block::padded_block(block_shape shape) noexcept
 void poison_margins(void* block, block_shape shape) noexcept {
   const padded_block padded(shape);
   auto* const start = static_cast<std::byte*>(block);
+  if (!sanitizer::has_asan()) return;
   __asan_poison_memory_region(start - padded.before, padded.before);
   __asan_poison_memory_region(start + shape.bytes, padded.bytes - padded.before - shape.bytes);
 }
@@ -66,7 +67,7 @@ void poison_margins(void* block, block_shape shape) noexcept {
 void quarantine(void* block, block_shape shape) noexcept {
   const padded_block padded(shape);
   std::byte* const start = static_cast<std::byte*>(block) - padded.before;
-  __asan_poison_memory_region(start, padded.bytes);
+  if (sanitizer::has_asan()) __asan_poison_memory_region(start, padded.bytes);
   const std::lock_guard lock(held.mutex);
   while (held.count == most_quarantined_blocks ||
          (held.count != 0 && held.bytes + padded.bytes > most_quarantined_bytes)) {

@@ -15,7 +15,7 @@
 namespace corbel::rt::mem {
 
 constinit segment_directory segments;
-constinit std::array<std::atomic<std::uint8_t>, chunk_count> segment_of_chunk{};
+constinit std::array<std::uint8_t, chunk_count> segment_of_chunk{};
 
 namespace {
 
@@ -80,7 +80,8 @@ const segment* publish(std::byte* base, std::size_t bytes, int fd) noexcept {
   segments.last_id.store(id, std::memory_order_release);
   const auto first = reinterpret_cast<std::uintptr_t>(base);
   for (std::uintptr_t address = first; address < first + bytes; address += chunk_bytes) {
-    segment_of_chunk[address >> chunk_bits].store(static_cast<std::uint8_t>(id), std::memory_order_release);
+    std::atomic_ref(segment_of_chunk[address >> chunk_bits])
+        .store(static_cast<std::uint8_t>(id), std::memory_order_release);
   }
   return &segments.by_id[id];
 }

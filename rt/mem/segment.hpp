@@ -33,7 +33,8 @@ struct segment_directory {
 };
 
 extern constinit segment_directory segments;
-extern constinit std::array<std::atomic<std::uint8_t>, chunk_count> segment_of_chunk;
+// Used through atomic_ref, like the side table's biases: Clang cannot constant-initialise this many atomics.
+extern constinit std::array<std::uint8_t, chunk_count> segment_of_chunk;
 
 inline const segment* segment_by_id(std::uint32_t id) noexcept {
   // Acquire: see segment_directory.
@@ -44,7 +45,8 @@ inline const segment* segment_by_id(std::uint32_t id) noexcept {
 inline const segment* segment_of(const void* pointer) noexcept {
   const auto address = reinterpret_cast<std::uintptr_t>(pointer);
   // Acquire: see segment_directory. An address too high for the table wraps, and then fails the comparison below.
-  const std::uint8_t id = segment_of_chunk[(address >> chunk_bits) % chunk_count].load(std::memory_order_acquire);
+  const std::uint8_t id =
+      std::atomic_ref(segment_of_chunk[(address >> chunk_bits) % chunk_count]).load(std::memory_order_acquire);
   const segment& found = segments.by_id[id];
   return address - reinterpret_cast<std::uintptr_t>(found.base) < found.bytes ? &found : nullptr;
 }

@@ -12,7 +12,7 @@
 
 namespace corbel::rt::mem {
 
-constinit std::array<std::atomic<std::uintptr_t>, chunk_count> table_bias{};
+constinit std::array<std::uintptr_t, chunk_count> table_bias{};
 constinit std::atomic<std::uintptr_t> usual_bias{2};  // Even, so no chunk has it.
 
 namespace {
@@ -88,7 +88,7 @@ bool add_side_table(const std::byte* base, std::size_t bytes, std::uintptr_t hin
   const auto first = reinterpret_cast<std::uintptr_t>(base);
   const std::uintptr_t bias = reinterpret_cast<std::uintptr_t>(table) - (first / heap_bytes_per_table_byte) + 1;
   for (std::uintptr_t address = first; address < first + covered; address += chunk_bytes) {
-    table_bias[address >> chunk_bits].store(bias, std::memory_order_relaxed);  // See the declaration.
+    std::atomic_ref(table_bias[address >> chunk_bits]).store(bias, std::memory_order_relaxed);  // See the declaration.
   }
   if (segment_by_id(1) == nullptr) usual_bias.store(bias, std::memory_order_relaxed);
   return true;

@@ -87,7 +87,7 @@ block_shape shape_of(const block_entry* entry) noexcept;
 // For each chunk of a segment: the entry of address A is at `bias - 1 + A / 4`. The 1 keeps a bias from being zero,
 // which marks the other chunks. A table covers whole chunks, so what lies beyond a segment's end reads as not live.
 // Relaxed: whoever holds a block got it, by way of jemalloc's locks, from the thread that wrote its chunk's bias.
-extern constinit std::array<std::atomic<std::uintptr_t>, chunk_count> table_bias;
+extern constinit std::array<std::uintptr_t, chunk_count> table_bias;
 
 // The first segment's bias, which later segments share if the addresses that this needs are free. Never zero. Relaxed:
 // it is only ever used after it was found equal to a chunk's.
@@ -99,7 +99,7 @@ inline block_entry* entry_at(std::uintptr_t bias, std::uintptr_t address) noexce
 
 // For a multiple of the granule that is below 2^address_bits. False if its chunk is not the heap's.
 inline bool find_aligned_entry(std::uintptr_t address, block_entry*& entry) noexcept {
-  const std::uintptr_t bias = table_bias[address >> chunk_bits].load(std::memory_order_relaxed);
+  const std::uintptr_t bias = std::atomic_ref(table_bias[address >> chunk_bits]).load(std::memory_order_relaxed);
   std::uintptr_t usual = usual_bias.load(std::memory_order_relaxed);
   // The processor predicts this comparison, so the entry's address does not wait for the table. That is a tenth of the
   // time of an allocation. The empty asm keeps the compiler from seeing that both branches compute the same.

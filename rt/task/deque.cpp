@@ -13,7 +13,6 @@ namespace {
 
 constexpr std::int64_t least_capacity = 1024;
 constexpr std::int64_t most_capacity_kept = 16 * 1024;
-constexpr std::int64_t most_stolen = 512;
 
 std::size_t bytes_for(std::int64_t capacity) noexcept {
   return static_cast<std::size_t>(capacity) * sizeof(descriptor);
@@ -54,14 +53,14 @@ bool task_deque::win_race_for(std::int64_t newest) noexcept {
   return false;
 }
 
-bool task_deque::steal_from(task_deque& victim) noexcept {
-  if (victim.looks_empty() || !make_room(most_stolen)) return false;
+bool task_deque::steal_from(task_deque& victim, std::int64_t most) noexcept {
+  if (victim.looks_empty() || !make_room(most)) return false;
   const std::unique_lock hold(victim.lock_, std::try_to_lock);
   if (!hold) return false;
 
   const std::int64_t head = victim.head_.load(std::memory_order_relaxed);
   // Relaxed: only a guess at how many to claim.
-  const std::int64_t wanted = std::min((victim.tail_.load(std::memory_order_relaxed) - head + 1) / 2, most_stolen);
+  const std::int64_t wanted = std::min((victim.tail_.load(std::memory_order_relaxed) - head + 1) / 2, most);
   if (wanted <= 0) return false;
   victim.head_.exchange(head + wanted, std::memory_order_seq_cst);
   const std::int64_t claimed = std::min(wanted, victim.tail_.load(std::memory_order_seq_cst) - head);

@@ -45,7 +45,7 @@ class task_deque {
   }
 
   // Takes the victim's oldest task, and those of its siblings that lie in the older half. False if it got none.
-  bool steal_from(task_deque& victim) noexcept;
+  bool steal_from(task_deque& victim, std::int64_t most = 512) noexcept;
 
   // Makes the task that `random` picks the newest.
   void shuffle(std::uint64_t random) noexcept;

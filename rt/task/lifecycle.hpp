@@ -11,6 +11,9 @@ void start(const topology& machine, const placement& placed, const options& chos
 
 bool is_main_task() noexcept;
 
+// Releases the main task's task-local values, which may own blocks.
+void end_main_task() noexcept;
+
 // From the main task, once all others have ended. Harmless if `start` failed or was not called.
 void stop() noexcept;
 

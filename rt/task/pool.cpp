@@ -169,6 +169,8 @@ void stop() noexcept {
   this_worker->detach();
 }
 
+void end_main_task() noexcept { release_locals(this_worker->root); }
+
 void detach_after_fork() noexcept { this_worker = nullptr; }
 
 }  // namespace corbel::rt::task

@@ -88,7 +88,9 @@ bool steal(worker& self, bool persistent) noexcept {
     return self.deque.steal_from(victim->deque) || (persistent && take_what_was_meant_for(*victim, self));
   });
   for (worker* guest = first_guest(); guest != nullptr && !stole; guest = guest->next_guest) {
-    stole = self.deque.steal_from(guest->deque);
+    // One, to start at once. The guest could not get back a task that waited here behind one that joins its thread.
+    stole = self.deque.steal_from(guest->deque, 1);
+    self.start_one_first = self.start_one_first || stole;
   }
   // A worker that lay down while the tasks were in neither deque has not seen them.
   if (stole) announce_task();
@@ -99,14 +101,23 @@ bool steal(worker& self, bool persistent) noexcept {
 // another of the same scope delays nothing, and saves a contended write for each.
 class ended_tasks {
  public:
-  void expect(scope* parent) noexcept {
-    if (parent != parent_) report();
+  void add(scope* parent) noexcept {
     parent_ = parent;
+    if (parent != nullptr) ++count_;
   }
-  void add() noexcept { ++count_; }
-  void report() noexcept {
-    if (count_ > 0 && parent_ != nullptr) parent_->finish_shared(count_);
-    count_ = 0;
+
+  // Another task of the same scope, if nothing else wants the worker. Otherwise it tells the scope, and gives null.
+  const descriptor* sibling_or_report(worker& self, bool may_go_on) noexcept {
+    if (count_ == 0) return nullptr;
+    if (!self.timers.empty()) self.expire_timers(clock::now());
+    const bool wanted_elsewhere = self.has_ready() || self.offer.has_task();
+    if (may_go_on && !wanted_elsewhere && !self.is_guest() && !self.shuffler) {
+      if (const descriptor* const sibling = self.deque.pop_child_of(parent_)) return sibling;
+    }
+    // Idle first: a loop's caller may come straight back with the next chunk, and would pass over a busy worker.
+    if (!wanted_elsewhere && !has_unstarted(self)) self.set_activity(idle);
+    parent_->finish_shared(std::exchange(count_, 0));
+    return nullptr;
   }
 
  private:
@@ -135,29 +146,28 @@ void run_tasks(worker& self) noexcept {
   descriptor space{};
   while (!own.retired) {
     const bool fair = std::exchange(self.start_one_first, false) || is_fairness_turn(self);
-    if (fair) poll(self);
-    const descriptor* task = fair ? take_unstarted(self, space, self.turns % 2 == 0) : nullptr;
+    const descriptor* task = ended.sibling_or_report(self, !fair);
+    if (fair) {
+      poll(self);
+      task = take_unstarted(self, space, self.turns % 2 == 0);
+    }
     if (task == nullptr) {
       if (carrier* const ready = self.next_ready()) {
-        ended.report();
         self.retire_for(*ready);
         continue;
       }
       task = take_unstarted(self, space, false);
     }
     if (task == nullptr) {
-      // Idle first: a loop's caller may come straight back with the next chunk, and would pass over a busy worker.
-      self.set_activity(idle);
-      ended.report();
       wait_for_work(self);
       continue;
     }
     self.spun_out = false;
     self.set_activity(busy);
-    ended.expect(task->parent);
+    scope* const parent = task->parent;
     const site_id site = task->site;
     run_task_carefully(self, *task);
-    ended.add();
+    ended.add(parent);
     if (!own.memory.protected_by_kernel) check_unprotected_stack(self, site);
   }
 }

@@ -123,3 +123,5 @@ int corbel_scope_wait(corbel_scope* storage, corbel_timeout timeout, corbel_site
   sanitizer::acquire(tasks.end_token());
   return 1;
 }
+
+void corbel_scope_cancel(corbel_scope* storage) noexcept { scope_of(storage).cancel(); }

@@ -163,7 +163,8 @@ bool sleep(worker& self) noexcept {
     mem::on_thread_idle();
   }
   lie_down(self);
-  if (!has_work_in_sight(self)) {
+  const bool sees_work = has_work_in_sight(self);
+  if (!sees_work) {
     const clock::time_point deadline = self.timers.empty() ? never : self.timers.begin()->deadline;
     const clock::time_point now = clock::now();
     update_patience(self, now);
@@ -174,6 +175,8 @@ bool sleep(worker& self) noexcept {
     }
   }
   wake_sleeper(self);
+  // Spawns that came while this worker was the searcher woke nobody, and it can take only one of them.
+  if (sees_work && !self.is_guest()) wake_a_searcher();
   const std::lock_guard hold(sleepers.lock);
   return self.is_searcher;
 }

@@ -68,7 +68,14 @@ void submit(corbel_task_fn body, void* pointer, site_id site) noexcept {
   announce_task();
 }
 
-void release_own_locals() noexcept { release_locals(*this_worker->top); }
+nested_task::nested_task(site_id site) noexcept : own_{nullptr, current_worker().top, nullptr, site} {
+  this_worker->top = &own_;
+}
+
+nested_task::~nested_task() {
+  release_locals(own_);
+  this_worker->top = own_.below;
+}
 
 }  // namespace corbel::rt::task
 

@@ -3,7 +3,7 @@
 
 #include <corbel/abi/task.h>
 
-#include "rt/telemetry/sites.hpp"
+#include "rt/task/descriptor.hpp"
 
 namespace corbel::rt::task {
 
@@ -11,7 +11,16 @@ namespace corbel::rt::task {
 // Never blocks.
 void submit(corbel_task_fn body, void* pointer, telemetry::site_id site) noexcept;
 
-// Releases the running task's task-local values now. For a task whose joiner learns of its end before its body returns.
-void release_own_locals() noexcept;
+// While it exists, the calling task's code counts as a new task of no scope, with its own task-local values.
+class nested_task {
+ public:
+  explicit nested_task(telemetry::site_id site) noexcept;
+  nested_task(const nested_task&) = delete;
+  nested_task& operator=(const nested_task&) = delete;
+  ~nested_task();
+
+ private:
+  frame own_;
+};
 
 }  // namespace corbel::rt::task

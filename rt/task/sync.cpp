@@ -16,6 +16,7 @@ namespace corbel::rt::task {
 namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
+constexpr std::chrono::milliseconds time_to_starve{1};
 
 struct mutex_state {
   object_guard guard;
@@ -63,7 +64,8 @@ bool wait_on(wait_list& list, wait_node& node, object_guard& guard, clock::time_
 }
 
 // Waits until `available` holds under the guard, and then calls `take` under it. A task that is woken competes again
-// with newcomers, which keeps the object in use while that task waits for its worker.
+// with newcomers, which keeps the object in use while that task waits for its worker. One that has kept losing is
+// handed the object instead: it might otherwise only ever run while a task of its own worker holds it.
 template <class Available, class Take>
 bool compete(object_guard& guard, wait_list& list, const char* what, corbel_timeout timeout, corbel_site site,
              Available available, Take take) noexcept {
@@ -76,9 +78,10 @@ bool compete(object_guard& guard, wait_list& list, const char* what, corbel_time
   if (timeout <= 0) return false;
 
   const clock::time_point deadline = deadline_after(timeout);
-  for (;;) {
+  for (clock::time_point first_loss = never;;) {
     const bool worth_spinning = spin_until(current_worker(), deadline, available);
     wait_node node{{what, telemetry::id_of(site)}};
+    node.starving = first_loss != never && clock::now() - first_loss > time_to_starve;
     {
       const std::lock_guard hold(guard);
       if (available()) {
@@ -92,6 +95,9 @@ bool compete(object_guard& guard, wait_list& list, const char* what, corbel_time
       guard.unlock();
       return false;
     }
+    if (node.starving) return true;
+    if (available() && try_take()) return true;
+    first_loss = std::min(first_loss, clock::now());
   }
 }
 
@@ -113,8 +119,7 @@ void corbel_mutex_unlock(corbel_mutex* mutex) noexcept {
   chosen_tasks next;
   const std::lock_guard hold(state.guard);
   if (!state.locked.load(relaxed)) fatal({"a mutex that is not locked was unlocked"});
-  state.locked.store(false, relaxed);
-  state.waiting.choose_oldest(next);
+  state.locked.store(state.waiting.choose_oldest(next), relaxed);
 }
 
 int corbel_condition_wait(corbel_condition* condition, corbel_mutex* mutex, corbel_timeout timeout,
@@ -217,7 +222,7 @@ void corbel_full_empty_release(corbel_full_empty* value, int now) noexcept {
   if (state.now.load(relaxed) != 2 || (now != CORBEL_EMPTY && now != CORBEL_FULL)) {
     fatal({"corbel_full_empty_release was called without a claim, or with no valid state"});
   }
-  state.now.store(static_cast<std::uint8_t>(now - 1), relaxed);
   // Whoever claims it next wakes another in its turn.
-  if (!state.waiting[2].choose_oldest(next)) state.waiting[static_cast<std::size_t>(now - 1)].choose_oldest(next);
+  wait_list& first = state.waiting[state.waiting[2].oldest() != nullptr ? 2 : static_cast<std::size_t>(now - 1)];
+  state.now.store(static_cast<std::uint8_t>(first.choose_oldest(next) ? 2 : now - 1), relaxed);
 }

@@ -38,6 +38,7 @@ struct wait_node {
 
   waiter woken;
   std::uint64_t wanted = 0;
+  bool starving = false;  // what it waits for is to be handed to it, not just released
   wait_node* next = nullptr;
   wait_node* previous = nullptr;
   std::atomic<mark> state{mark::listed};
@@ -68,7 +69,7 @@ class chosen_tasks {
   wait_node* last_ = nullptr;
 };
 
-// A ring, oldest first. All of it needs the guard.
+// A ring, oldest first, but with starving tasks before all others. All of it needs the guard.
 class wait_list {
  public:
   [[nodiscard]] wait_node* oldest() const noexcept { return oldest_; }
@@ -79,6 +80,7 @@ class wait_list {
     node.next = oldest_;
     node.previous->next = &node;
     oldest_->previous = &node;
+    if (node.starving) oldest_ = &node;
   }
 
   void choose(wait_node& node, chosen_tasks& into) noexcept {
@@ -92,10 +94,12 @@ class wait_list {
     into.add(node);
   }
 
+  // True if it chose a task that is starving, for which the caller must keep the object taken.
   bool choose_oldest(chosen_tasks& into) noexcept {
     if (oldest_ == nullptr) return false;
+    const bool starving = oldest_->starving;
     choose(*oldest_, into);
-    return true;
+    return starving;
   }
 
   void choose_all(chosen_tasks& into) noexcept {

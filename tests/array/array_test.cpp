@@ -108,7 +108,7 @@ TEST(Array, IsReadAndWrittenFromEveryLocale) {
   std::ranges::reverse(expected);
   corbel::on(corbel::num_locales() - 1, with(expected),
              [all = items.ref()](const std::vector<index_t>& values) { all.put(-17, values); });
-  items.put(39, expected.back() = 5);
+  items.put(corbel::point<1>{39}, expected.back() = 5);
   EXPECT_EQ(contents(items), expected);
 }
 
@@ -212,6 +212,17 @@ TEST(DomainLoop, ThrowsWhatAnyOwnerThrew) {
   EXPECT_THROW(corbel::forall(block(range{0, 100}), with(corbel::reduce_into(total, std::plus<>{})), body),
                std::invalid_argument);
   EXPECT_EQ(total, 3);
+}
+
+TEST(DomainLoop, AndARemoteCallHaveTaskLocalsOfTheirOwnOnTheCallersLocaleToo) {
+  static const corbel::task_local<int> calls;
+  for (int round = 0; round < 2; ++round) {
+    corbel::coforall_locales([] {
+      if (++*calls != 1) throw std::logic_error("it saw another task's value");
+    });
+    corbel::forall(block(range{0, 10}), [](index_t) { ++*calls; });
+  }
+  EXPECT_EQ(*calls, 0);
 }
 
 TEST(LocalView, ShowsTheLocalesOwnElements) {

@@ -195,6 +195,20 @@ TEST_F(memory, threads_of_the_programs_own_allocate_and_free_until_their_last_de
   }
 }
 
+TEST_F(memory, a_key_destructor_of_the_programs_own_can_allocate) {
+  pthread_key_t key{};
+  ASSERT_EQ(
+      pthread_key_create(&key, [](void* ran) { filled(100'000, 3).check_and_free(), *static_cast<bool*>(ran) = true; }),
+      0);
+  bool ran = false;
+  std::thread([&] {
+    filled(100'000, 3).check_and_free();
+    pthread_setspecific(key, &ran);
+  }).join();
+  EXPECT_TRUE(ran);
+  pthread_key_delete(key);
+}
+
 TEST_F(memory, usage_fills_in_only_the_fields_that_the_caller_has) {
   corbel_memory_usage usage{offsetof(corbel_memory_usage, peak), 1, 2, 3, 4, 5};
   ASSERT_EQ(corbel_get_memory_usage(&usage), CORBEL_OK);

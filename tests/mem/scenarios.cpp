@@ -95,7 +95,7 @@ void reach_the_limit_with_each_size() {
   }
 }
 
-void free_then(void (*give_back)()) {
+void free_then(void (*give_back)(std::uint64_t most_resident)) {
   for (const std::size_t each : {64 * mib, std::size_t{64}}) {
     const std::uint64_t before = corbel::memory_usage().resident;
     {
@@ -108,15 +108,15 @@ void free_then(void (*give_back)()) {
     const corbel_memory_usage freed = corbel::memory_usage();
     require(freed.live == 0 && freed.peak >= 64 * mib && freed.peak < 68 * mib);
     require(freed.retained > 0 || freed.resident < before + (8 * mib));
-    give_back();
+    give_back(before + (8 * mib));
     require(corbel::memory_usage().retained < mib && corbel::memory_usage().resident < before + (8 * mib));
   }
 }
 
 // If the memory never goes back, the test's time limit ends this.
-void wait_for_the_janitor() {
-  const auto is_back = [] {
-    return corbel::memory_usage().retained < mib && corbel::memory_usage().resident < 32 * mib;
+void wait_for_the_janitor(std::uint64_t most_resident) {
+  const auto is_back = [&] {
+    return corbel::memory_usage().retained < mib && corbel::memory_usage().resident < most_resident;
   };
   while (!is_back()) corbel::sleep_for(std::chrono::milliseconds(20));
 }
@@ -195,7 +195,7 @@ constexpr scenario scenarios[] = {
      }},
     {"refuse", refuse_and_go_on},
     {"reach-limit", reach_the_limit_with_each_size},
-    {"release", [] { free_then(corbel::release_memory); }},
+    {"release", [] { free_then([](std::uint64_t) { corbel::release_memory(); }); }},
     {"decay", [] { free_then(wait_for_the_janitor); }},
     {"change-sizes", change_sizes},
     {"address-space", run_out_of_address_space},

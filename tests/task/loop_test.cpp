@@ -93,7 +93,7 @@ TEST(Forall, VisitsEachPointOfABoxOrAStride) {
   }
   EXPECT_EQ(visited(space), all);
   EXPECT_EQ(visited(space.by(2, 1, 3)), strided);
-  EXPECT_EQ(visited(corbel::box{range{0, 4}, range{3, 1}, range{0, 4}}), points{});
+  EXPECT_EQ(visited(corbel::box<3>{{0, 4}, {3, 1}, {0, 4}}), points{});
   EXPECT_EQ(corbel::reduce(range{1, 11}.by(3), index_t{0}, std::plus<>{}, [](index_t i) { return i; }), 1 + 4 + 7 + 10);
   EXPECT_THROW(static_cast<void>(range(0, 9).by(0)), corbel::error);
 }

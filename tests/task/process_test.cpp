@@ -101,6 +101,16 @@ TEST(Sleep, AMillionSpawnsAtBedtimeLoseNoWakeUp) {
   EXPECT_EQ(scenario({"wake-ups", "100000", "no-membarrier"}, sleepy).status, 0);
 }
 
+TEST(Sleep, TwoSpawnsWakeTwoWorkers) {
+  EXPECT_EQ(
+      scenario({"wake-ups-in-pairs", "50000"}, {{"CORBEL_WORKERS", "3"}, {"HWLOC_SYNTHETIC", "core:1 pu:1"}}).status,
+      0);
+}
+
+TEST(Join, IsNotKeptWaitingBehindAnUnrelatedTask) {
+  EXPECT_EQ(scenario({"joiner-goes-first"}, {{"CORBEL_WORKERS", "1"}}).out, "0");
+}
+
 TEST(Sleep, IdleWorkersGoToSleep) { EXPECT_EQ(scenario({"idle"}).status, 0); }
 
 TEST(Workers, StartAtTheFirstSpawnAndOnlyTheMainThreadKeepsTheWholeCpuset) {

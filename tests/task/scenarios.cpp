@@ -120,6 +120,31 @@ void wake_ups(long rounds) {
   }
 }
 
+// With three workers: the first task needs the second, so the worker that one spawn wakes must wake the next.
+void wake_ups_in_pairs(long rounds) {
+  std::minstd_rand random(1);
+  for (long round = 0; round < rounds; ++round) {
+    std::atomic<int> started = 0;
+    const auto meet = [&] {
+      for (++started; started < 3;) sched_yield();
+    };
+    corbel::sync([&](corbel::scope& tasks) {
+      for (auto pauses = random() % 30; pauses > 0; --pauses) sched_yield();
+      tasks.begin(meet);
+      tasks.begin(meet);
+      meet();
+    });
+  }
+}
+
+// With one worker: the joiner of a task that has ended goes on before another task is started.
+void joiner_goes_first() {
+  bool other_started = false;
+  auto other = corbel::async([&] { other_started = true; });
+  corbel::async([] {}).wait();
+  std::cout << other_started;
+}
+
 int cpus_of_this_thread() {
   cpu_set_t cpus;
   sched_getaffinity(0, sizeof cpus, &cpus);
@@ -189,6 +214,8 @@ int main(int argc, char** argv) {
       {"deadlock", deadlock},
       {"slow-wakers", slow_wakers},
       {"wake-ups", [&] { wake_ups(number); }},
+      {"wake-ups-in-pairs", [&] { wake_ups_in_pairs(number); }},
+      {"joiner-goes-first", joiner_goes_first},
       {"threads", threads_and_binding},
       {"idle", idle_workers},
       {"order", order_of_tasks},

@@ -104,11 +104,11 @@ TEST(Scope, JoinsAllAndThenThrowsTheOriginalException) {
   }
 }
 
-TEST(Scope, JoinsItsTasksWhenItsBodyThrows) {
+TEST(Scope, CancelsAndJoinsItsTasksWhenItsBodyThrows) {
   bool ended = false;
   const auto body = [&](scope& tasks) {
     tasks.begin([&] {
-      corbel::sleep_for(1ms);
+      corbel::wait_until(corbel::cancelled);
       ended = true;
       throw std::runtime_error("the task's");
     });
@@ -163,10 +163,10 @@ TEST(Task, ADeepChainOfJoinsMovesToFreshStacks) {
 }
 
 TEST(Task, SleepsForAtLeastTheTimeWhileOthersRun) {
-  const auto start = std::chrono::steady_clock::now();
   std::atomic<bool> other_ran = false;
   auto other = corbel::async([&] { other_ran = true; });
   while (!other_ran) corbel::sleep_for(1ms);
+  const auto start = std::chrono::steady_clock::now();
   corbel::sleep_for(5ms);
   EXPECT_GE(std::chrono::steady_clock::now() - start, 5ms);
 }
@@ -273,6 +273,19 @@ TEST(OwnThread, CanBeginTasksAndLoopsAndWaitForThem) {
   }
   for (std::thread& each : threads) each.join();
   EXPECT_EQ(total, 3 * (21 + 100));
+}
+
+TEST(OwnThread, LosesNoTaskToAWorkerThatThenJoinsIt) {
+  std::atomic<int> started = 0;
+  std::thread other([&] {
+    corbel::coforall(8, [&](index_t) {
+      ++started;
+      std::this_thread::sleep_for(2ms);
+    });
+  });
+  while (started == 0) corbel::sleep_for(500us);
+  other.join();
+  EXPECT_EQ(started, 8);
 }
 
 TEST(OwnThread, WakesATaskAndIsWokenByOne) {

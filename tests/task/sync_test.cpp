@@ -35,6 +35,32 @@ TEST(Mutex, ExcludesAlsoWhileItsHolderBlocks) {
   EXPECT_EQ(count, 8 * rounds);
 }
 
+TEST(Mutex, AndSyncVarReachAWaiterThatOnlyRunsWhileTheyAreHeld) {
+  corbel::mutex guard;
+  corbel::sync_var<bool> stop_turns{false};
+  bool stop = false;
+  corbel::sync([&](corbel::scope& tasks) {
+    std::unique_lock hold(guard);
+    tasks.begin([&] {
+      const std::lock_guard own(guard);
+      stop = true;
+    });
+    for (; !stop; hold.lock()) {
+      corbel::sleep_for(100us);
+      hold.unlock();
+    }
+    hold.unlock();
+
+    bool value = stop_turns.read();
+    tasks.begin([&] { stop_turns.write(!stop_turns.read()); });
+    for (; !value; value = stop_turns.read()) {
+      corbel::sleep_for(100us);
+      stop_turns.write(false);
+    }
+  });
+  EXPECT_TRUE(stop);
+}
+
 TEST(Mutex, GivesUpWhenItsTimeIsOver) {
   corbel::mutex guard;
   const std::lock_guard hold(guard);

@@ -10,7 +10,8 @@
 #include "site.h"
 #include "task.h"
 
-/* Not recursive, and not fair. Unlocking one that is not locked ends the job. */
+/* Not recursive. A newcomer may overtake a waiter, for about a millisecond. Unlocking one that is not locked ends the
+ * job. */
 typedef struct corbel_mutex {
   uint64_t opaque[4];
 } corbel_mutex;

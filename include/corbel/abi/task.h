@@ -38,6 +38,9 @@ CORBEL_API corbel_status corbel_scope_join(corbel_scope* scope, corbel_site site
  * same rule of who may. */
 CORBEL_API int corbel_scope_wait(corbel_scope* scope, corbel_timeout timeout, corbel_site site) CORBEL_NOEXCEPT;
 
+/* Makes corbel_cancelled true in the scope's tasks, as the failure of one does. They all still run. Never blocks. */
+CORBEL_API void corbel_scope_cancel(corbel_scope* scope) CORBEL_NOEXCEPT;
+
 /* Lets the worker's other tasks run, started or not. */
 CORBEL_API void corbel_yield(void) CORBEL_NOEXCEPT;
 
