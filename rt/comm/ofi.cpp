@@ -15,6 +15,7 @@
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
 #include "rt/comm/fabric.hpp"
+#include "rt/comm/provider_mutex.hpp"
 #include "rt/comm/transport.hpp"
 
 namespace corbel::rt::comm {
@@ -40,7 +41,10 @@ class ofi_transport final : public transport {
         buffers_(std::make_unique_for_overwrite<buffer[]>(receive_buffers + send_buffers)),
         interruption_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
     if (!interruption_) throw_errno("cannot make an eventfd");
-    net_ = open_fabric_endpoint();
+    {
+      const std::lock_guard hold(mutex_);
+      net_ = open_fabric_endpoint();
+    }
     for (std::size_t index = 0; index < receive_buffers + send_buffers; ++index) {
       (index < receive_buffers ? unposted_ : free_).push_back(&buffers_[index]);
     }
@@ -162,7 +166,7 @@ class ofi_transport final : public transport {
   void detach() noexcept override {}
 
  private:
-  std::unique_lock<std::mutex> enter() noexcept {
+  std::unique_lock<provider_mutex> enter() noexcept {
     std::unique_lock hold(mutex_, std::try_to_lock);
     if (!hold) {
       // Relaxed: see `poll`.
@@ -240,7 +244,7 @@ class ofi_transport final : public transport {
   std::atomic<bool> asleep_{false};
 
   // The lock guards these, and every call into the provider.
-  std::mutex mutex_;
+  provider_mutex mutex_;
   std::unique_ptr<fabric_endpoint> net_;  // null once closed
   std::map<std::uint32_t, fid_ptr<fid_mr>> regions_;
   std::vector<buffer*> unposted_;

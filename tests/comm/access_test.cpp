@@ -203,7 +203,7 @@ TEST(access, is_answered_while_all_the_owners_workers_spin) {
     spinning = released = 0;
     return std::tuple(as_word(spinning), as_word(released), num_workers());
   });
-  sync([&, count = count, flag = flag, workers = workers](scope& tasks) {
+  sync([&](scope& tasks) {
     for (int worker = 0; worker < workers; ++worker) {
       tasks.begin_on(last_locale(), [] {
         for (++spinning; released == 0;) {

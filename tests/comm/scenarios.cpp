@@ -32,7 +32,7 @@ void count_operations() {
     at.get(buffer, line(2));
     at.fetch_add(1, line(3));
     at.get(std::span<word>(), line(4));
-    corbel::on(at.locale(), corbel::with(word{1}), [five = 5](word) { return std::string(five, 'x'); }, line(5));
+    corbel::on(at.locale(), corbel::with(word{1}), [five = 5U](word) { return std::string(five, 'x'); }, line(5));
   }
   word on_stack = 0;
   corbel::on(1, [at = corbel::to_global(&on_stack)] { at.put(1, line(6)); });

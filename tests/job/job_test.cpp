@@ -32,7 +32,7 @@ json report_of(words arguments) {
   return json::parse(rt::read_file(path).value());
 }
 
-class EveryShape : public testing::TestWithParam<std::tuple<int, const char*>> {
+class EveryShape : public testing::TestWithParam<std::tuple<int, std::string>> {
  protected:
   static int locales() { return std::get<0>(GetParam()); }
   static words shaped(const words& rest) {

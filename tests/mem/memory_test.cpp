@@ -158,6 +158,7 @@ TEST_F(memory, every_worker_allocates_at_once_and_frees_the_blocks_of_others) {
     std::mt19937 random(static_cast<unsigned>(task));
     for (int round = 0; round < 8; ++round) {
       std::vector<filled> blocks;
+      blocks.reserve(1000);
       const std::size_t largest = round % 4 == 3 ? 2000 : 40;
       for (int i = 0; i < 1000; ++i) {
         blocks.emplace_back(random() % (i % 200 == 0 ? 60000 : largest), static_cast<unsigned char>(random()));
