@@ -12,6 +12,7 @@ namespace corbel::rt::task {
 namespace {
 
 constexpr std::int64_t least_capacity = 1024;
+constexpr std::int64_t deep_enough_to_share = 64;
 constexpr std::int64_t most_capacity_kept = 16 * 1024;
 
 std::size_t bytes_for(std::int64_t capacity) noexcept {
@@ -65,10 +66,13 @@ bool task_deque::steal_from(task_deque& victim, std::int64_t most) noexcept {
   victim.head_.exchange(head + wanted, std::memory_order_seq_cst);
   const std::int64_t claimed = std::min(wanted, victim.tail_.load(std::memory_order_seq_cst) - head);
 
-  // In a recursion the oldest task is half of all the work, and its neighbours belong to other scopes.
+  // In a balanced recursion the oldest task is half of all the work, and its neighbours belong to other scopes. Such a
+  // deque is never deep; in one that is, the oldest task says little, and is often a leaf.
+  const std::int64_t of_any_scope = wanted > deep_enough_to_share / 2 ? wanted / 4 : 0;
   const std::int64_t tail = tail_.load(std::memory_order_relaxed);
   std::int64_t taken = 0;
-  for (; taken < claimed && victim.slot(head + taken).parent == victim.slot(head).parent; ++taken) {
+  for (; taken < claimed && (taken < of_any_scope || victim.slot(head + taken).parent == victim.slot(head).parent);
+       ++taken) {
     slot(tail + taken) = victim.slot(head + taken);
   }
   // Release: the owner may overwrite a slot that was looked at and given up.

@@ -44,7 +44,8 @@ class task_deque {
     return claim_newest();
   }
 
-  // Takes the victim's oldest task, and those of its siblings that lie in the older half. False if it got none.
+  // Takes the victim's oldest task, and those of its siblings that lie in the older half; from a deep deque, an
+  // eighth of all. False if it got none.
   bool steal_from(task_deque& victim, std::int64_t most = 512) noexcept;
 
   // Makes the task that `random` picks the newest.
