@@ -34,14 +34,14 @@ constexpr std::size_t block_alignment = 16;
 // `alignment` is a power of two.
 [[nodiscard]] inline void* allocate_aligned(std::size_t bytes, std::size_t alignment,
                                             site where = std::source_location::current()) {
-  void* block;
+  void* block = nullptr;
   detail::check(corbel_allocate_aligned(&block, bytes, alignment, where.handle()));
   return block;
 }
 
 [[nodiscard]] inline void* allocate_zeroed(std::size_t bytes, std::size_t alignment = detail::block_alignment,
                                            site where = std::source_location::current()) {
-  void* block;
+  void* block = nullptr;
   detail::check(corbel_allocate_zeroed(&block, bytes, alignment, where.handle()));
   return block;
 }

@@ -51,22 +51,53 @@ using telemetry::site_id;
   return block;
 }
 
-// Null until the thread has counted something at a site of this group. Having the row before anything is changed lets
+// False until the thread has counted something at a site of this group. Having the row before anything is changed lets
 // a fast path give up with a jump, and so need no stack frame.
-telemetry::format::memory_row* rows_near(site_id site) noexcept {
-  return telemetry::detail::own_rows->memory[site / telemetry::detail::sites_per_record];
+template <bool Usual>
+[[gnu::always_inline]] inline bool find_row(site_id site, telemetry::format::memory_row*& row) noexcept {
+  namespace counters = telemetry::detail;
+  const std::size_t group = site / counters::sites_per_record;
+  if (Usual && group >= counters::first_rows.size()) [[unlikely]]
+    return false;
+  auto* const rows = Usual ? counters::first_rows[group] : counters::own_rows->memory[group];
+  if (rows == nullptr) [[unlikely]]
+    return false;
+  row = rows + (site % counters::sites_per_record);
+  return true;
 }
 
+// `Usual` leaves out all but small blocks of the main run and the first sites, which saves a third of the instructions.
+template <bool Usual>
 [[gnu::always_inline]] inline bool allocate_quickly(void*& block, std::size_t bytes, site_id site) noexcept {
-  if (bytes > max_cached_bytes) [[unlikely]]
+  if (bytes > (Usual ? block_entry::small_limit - 1 : max_cached_bytes)) [[unlikely]]
     return false;
   const std::size_t size_class = class_of(bytes);
-  auto* const rows = rows_near(site);
-  if (rows == nullptr || !my_stacks->pop(size_class, block)) [[unlikely]]
+  telemetry::format::memory_row* row = nullptr;
+  // Relaxed: see block_stacks.
+  void** const top = my_stacks.top[size_class].load(std::memory_order_relaxed);
+  if (!find_row<Usual>(site, row) || top == my_stacks.bottom[size_class]) [[unlikely]]
     return false;
-  telemetry::detail::add(rows[site % telemetry::detail::sites_per_record].allocated, bytes);
-  *entry_of(block) = block_entry::cached(site, bytes, size_class);
+  void* const newest = top[-1];
+  block_entry* entry = nullptr;
+  if (!Usual) {
+    entry = entry_of(newest);
+  } else if (!usual_entries.find(newest, entry)) [[unlikely]] {
+    return false;
+  }
+  my_stacks.top[size_class].store(top - 1, std::memory_order_relaxed);
+  telemetry::detail::add(row->allocated, bytes);
+  *entry = block_entry::cached(site, bytes, size_class);
+  block = newest;
   return true;
+}
+
+[[gnu::noinline]] void* allocate_otherwise_or_null(std::size_t bytes, site_id site) noexcept {
+  void* block = nullptr;
+  return allocate_quickly<false>(block, bytes, site) ? block : allocate_slowly_or_null(bytes, site);
+}
+
+[[gnu::noinline]] corbel_status allocate_otherwise(void** block, std::size_t bytes, site_id site) noexcept {
+  return allocate_quickly<false>(*block, bytes, site) ? CORBEL_OK : allocate_slowly(block, bytes, site, granule, false);
 }
 
 // Whether any block of the size's class will do. This covers `new T` for most T; is_cached knows further cases.
@@ -92,22 +123,28 @@ bool is_plainly_aligned(std::size_t bytes, std::size_t alignment) noexcept {
   }
 }
 
-template <bool Sized>
+template <bool Sized, bool Usual>
 [[gnu::always_inline]] inline bool deallocate_quickly(void* block, std::size_t given_bytes) noexcept {
   block_entry* entry = nullptr;
-  if (!find_entry(block, entry)) [[unlikely]]
+  if (!(Usual ? usual_entries.find(block, entry) : find_entry(block, entry))) [[unlikely]]
     return false;
   const block_entry found = *entry;
   std::size_t bytes = 0;
   std::size_t size_class = 0;
-  if (!found.read_cached(bytes, size_class) || (Sized && bytes != given_bytes)) [[unlikely]]
+  if ((Usual && !found.is_small()) || !found.read_cached(bytes, size_class) || (Sized && bytes != given_bytes))
+      [[unlikely]]
     return false;
-  auto* const rows = rows_near(found.site());
-  if (rows == nullptr || !my_stacks->push(size_class, block)) [[unlikely]]
+  telemetry::format::memory_row* row = nullptr;
+  if (!find_row<Usual>(found.site(), row) || !my_stacks.push(size_class, block)) [[unlikely]]
     return false;
   *entry = block_entry::not_live(found.site());
-  telemetry::detail::add(rows[found.site() % telemetry::detail::sites_per_record].freed, bytes);
+  telemetry::detail::add(row->freed, bytes);
   return true;
+}
+
+template <bool Sized>
+[[gnu::noinline]] void deallocate_otherwise(void* block, std::size_t bytes) noexcept {
+  if (!deallocate_quickly<Sized, false>(block, bytes)) deallocate_slowly(block, bytes, Sized);
 }
 
 bool resize_in_place(void* block, block_entry* entry, std::size_t bytes, site_id site) noexcept {
@@ -132,25 +169,26 @@ namespace mem = corbel::rt::mem;
 using corbel::rt::telemetry::id_of;
 
 corbel_status corbel_allocate(void** block, size_t bytes, corbel_site site) noexcept {
-  if (mem::allocate_quickly(*block, bytes, id_of(site))) [[likely]]
+  if (mem::allocate_quickly<true>(*block, bytes, id_of(site))) [[likely]]
     return CORBEL_OK;
-  return mem::allocate_slowly(block, bytes, id_of(site), mem::granule, false);
+  return mem::allocate_otherwise(block, bytes, id_of(site));
 }
 
 void* corbel_allocate_or_null(size_t bytes, corbel_site site) noexcept {
-  if (void* block = nullptr; mem::allocate_quickly(block, bytes, id_of(site))) [[likely]]
+  if (void* block = nullptr; mem::allocate_quickly<true>(block, bytes, id_of(site))) [[likely]]
     return block;
-  return mem::allocate_slowly_or_null(bytes, id_of(site));
+  return mem::allocate_otherwise_or_null(bytes, id_of(site));
 }
 
 corbel_status corbel_allocate_aligned(void** block, size_t bytes, size_t alignment, corbel_site site) noexcept {
-  if (mem::is_plainly_aligned(bytes, alignment) && mem::allocate_quickly(*block, bytes, id_of(site))) [[likely]]
+  if (mem::is_plainly_aligned(bytes, alignment) && mem::allocate_quickly<false>(*block, bytes, id_of(site))) [[likely]]
     return CORBEL_OK;
   return mem::allocate_slowly(block, bytes, id_of(site), alignment, false);
 }
 
 corbel_status corbel_allocate_zeroed(void** block, size_t bytes, size_t alignment, corbel_site site) noexcept {
-  if (mem::is_plainly_aligned(bytes, alignment) && mem::allocate_quickly(*block, bytes, id_of(site))) [[likely]] {
+  if (mem::is_plainly_aligned(bytes, alignment) && mem::allocate_quickly<false>(*block, bytes, id_of(site)))
+      [[likely]] {
     std::memset(*block, 0, bytes);
     return CORBEL_OK;
   }
@@ -171,9 +209,9 @@ corbel_status corbel_reallocate(void** block, size_t bytes, corbel_site site) no
 }
 
 void corbel_deallocate(void* block) noexcept {
-  if (!mem::deallocate_quickly<false>(block, 0)) mem::deallocate_slowly(block, 0, false);
+  if (!mem::deallocate_quickly<false, true>(block, 0)) mem::deallocate_otherwise<false>(block, 0);
 }
 
 void corbel_deallocate_sized(void* block, size_t bytes) noexcept {
-  if (!mem::deallocate_quickly<true>(block, bytes)) mem::deallocate_slowly(block, bytes, true);
+  if (!mem::deallocate_quickly<true, true>(block, bytes)) mem::deallocate_otherwise<true>(block, bytes);
 }

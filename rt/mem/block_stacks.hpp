@@ -36,8 +36,9 @@ struct block_stacks {
   }
 };
 
-// Never null. A thread without a cache points at stacks that are both empty and full, so the fast paths need no check
-// for a first use, a stopped job, a forked child or AddressSanitizer.
-extern constinit thread_local block_stacks* my_stacks;
+// In the thread's own storage, since a pointer to them would be one more load that every allocation waits for. Without
+// a cache they are all null, and so both empty and full: the fast paths need no check for a first use, a stopped job, a
+// forked child or AddressSanitizer.
+extern constinit thread_local block_stacks my_stacks;
 
 }  // namespace corbel::rt::mem

@@ -26,6 +26,9 @@ struct bundle_header {
 };
 constexpr std::uintptr_t disguise = std::uintptr_t{0xa5a5} << address_bits;
 
+// This much stays in the first-level cache in any order, and a bundle is cheaper than sorting.
+constexpr std::size_t most_unsorted_bytes = std::size_t{32} << 10U;
+
 // Calls copy(carrier, first, bytes) for each block that holds addresses: those from blocks[first] on.
 template <class Copy>
 void for_each_carrier(std::size_t size_class, std::size_t count, Copy copy) noexcept {
@@ -51,10 +54,23 @@ void depot::add(std::size_t size_class, std::ptrdiff_t count) noexcept {
   // Relaxed: the lock orders the writers. A negative count wraps, and so subtracts.
   const auto change = static_cast<std::size_t>(count);
   shelves_[size_class].blocks.store(blocks(size_class) + change, std::memory_order_relaxed);
+  shelves_[size_class].fewest = std::min(shelves_[size_class].fewest, blocks(size_class));
   bytes_.store(bytes() + (change * class_bytes(size_class)), std::memory_order_relaxed);
 }
 
+bool depot::put_sorted(std::size_t size_class, std::span<void* const> blocks) noexcept {
+  if (size_class >= sorted_classes || this->blocks(size_class) * class_bytes(size_class) < most_unsorted_bytes)
+    return false;
+  const std::lock_guard lock(lock_);
+  sanitizer::acquire(&shelves_[size_class]);
+  const bool added = sorted_[size_class].add(blocks);
+  if (added) add(size_class, std::ssize(blocks));
+  sanitizer::release(&shelves_[size_class]);
+  return added;
+}
+
 void depot::put(std::size_t size_class, std::span<void* const> blocks) noexcept {
+  if (put_sorted(size_class, blocks)) return;
   void* const* const list = blocks.data();
   for_each_carrier(size_class, blocks.size(), [list](std::size_t carrier, std::size_t first, std::size_t bytes) {
     std::memcpy(list[carrier], list + first, bytes);
@@ -75,9 +91,14 @@ std::size_t depot::take(std::size_t size_class, void** blocks) noexcept {
   std::size_t count = 0;
   {
     const std::lock_guard lock(lock_);
-    const auto* const header = static_cast<const bundle_header*>(source.newest);
-    if (header == nullptr) return 0;
     sanitizer::acquire(&source);
+    const auto* const header = static_cast<const bundle_header*>(source.newest);
+    if (header == nullptr) {
+      if (size_class >= sorted_classes) return 0;
+      count = sorted_[size_class].take(blocks, batch_of(size_class));
+      add(size_class, -static_cast<std::ptrdiff_t>(count));
+      return count;
+    }
     const std::uintptr_t next_and_count = header->next_and_count ^ disguise;
     count = next_and_count >> address_bits;
     if (count == 0 || count > 2 * batch_of(size_class)) report_damage(header);
@@ -85,7 +106,6 @@ std::size_t depot::take(std::size_t size_class, void** blocks) noexcept {
     blocks[1] = header->second_block;
     source.newest = reinterpret_cast<void*>(next_and_count - (count << address_bits));
     add(size_class, -static_cast<std::ptrdiff_t>(count));
-    source.fewest = std::min(source.fewest, this->blocks(size_class));
   }
   for_each_carrier(size_class, count, [blocks](std::size_t carrier, std::size_t first, std::size_t bytes) {
     std::memcpy(blocks + first, blocks[carrier], bytes);
@@ -95,6 +115,8 @@ std::size_t depot::take(std::size_t size_class, void** blocks) noexcept {
 
 std::size_t depot::unneeded_blocks(std::size_t size_class) noexcept {
   const std::lock_guard lock(lock_);
+  sanitizer::acquire(&shelves_[size_class]);
+  if (size_class < sorted_classes) sorted_[size_class].trim();
   return std::exchange(shelves_[size_class].fewest, blocks(size_class));
 }
 

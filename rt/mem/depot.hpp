@@ -8,12 +8,14 @@
 
 #include "rt/base/cpu.hpp"
 #include "rt/base/spin_lock.hpp"
+#include "rt/mem/page_sets.hpp"
 #include "rt/mem/size_class.hpp"
 
 namespace corbel::rt::mem {
 
 // For each class, a stack of bundles. A bundle is a list of free blocks that is written into the first few of those
 // blocks, so a depot of any size takes no memory of its own, and one lock moves a whole batch. Any thread may call.
+// Small blocks beyond what the processor's cache would hold are kept by page instead.
 // bytes() == the sum over classes of blocks(class) * class_bytes(class).
 class alignas(cache_line) depot {
  public:
@@ -33,18 +35,23 @@ class alignas(cache_line) depot {
   }
 
  private:
+  static constexpr std::size_t sorted_classes = 8;
+  static_assert(2 * batch_of(sorted_classes - 1) == page_sets::set_size);
+
   struct shelf {
     void* newest = nullptr;
     std::atomic<std::size_t> blocks{0};
     std::size_t fewest = 0;  // since the last `unneeded_blocks`
   };
 
+  bool put_sorted(std::size_t size_class, std::span<void* const> blocks) noexcept;
   void add(std::size_t size_class, std::ptrdiff_t count) noexcept;
 
   // All are written under the lock.
   spin_lock lock_;
   std::atomic<std::size_t> bytes_{0};
   std::array<shelf, class_count> shelves_{};
+  std::array<page_sets, sorted_classes> sorted_{};
 };
 
 }  // namespace corbel::rt::mem

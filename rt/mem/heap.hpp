@@ -39,14 +39,14 @@ void free_internal_slowly(void* block, std::size_t bytes) noexcept;
 // limit. Null on failure.
 inline void* allocate_internal(std::size_t bytes) noexcept {
   void* block = nullptr;
-  if (bytes <= max_cached_bytes && my_stacks->pop(class_of(bytes), block)) [[likely]]
+  if (bytes <= max_cached_bytes && my_stacks.pop(class_of(bytes), block)) [[likely]]
     return block;
   return allocate_internal_slowly(bytes);
 }
 
 // `block` is not null, and `bytes` is what it was allocated with.
 inline void free_internal(void* block, std::size_t bytes) noexcept {
-  if (bytes <= max_cached_bytes && my_stacks->push(class_of(bytes), block)) [[likely]]
+  if (bytes <= max_cached_bytes && my_stacks.push(class_of(bytes), block)) [[likely]]
     return;
   free_internal_slowly(block, bytes);
 }

@@ -31,7 +31,7 @@ void unmap(std::uintptr_t start, std::size_t bytes) noexcept {
   if (bytes != 0) munmap(reinterpret_cast<void*>(start), bytes);
 }
 
-// Where the next segment and its side table should go. They follow the ones before, and so share their bias. That room
+// Where the next segment and its side table should go. They follow the ones before, and so join the main run. That room
 // is not reserved, only far below where the kernel puts other mappings: any other place works too, a little slower.
 struct preferred_place {
   static constexpr std::uintptr_t room = std::uintptr_t{4} << 40U;

@@ -13,7 +13,7 @@
 namespace corbel::rt::mem {
 
 constinit std::array<std::uintptr_t, chunk_count> table_bias{};
-constinit std::atomic<std::uintptr_t> usual_bias{2};  // Even, so no chunk has it.
+constinit main_run usual_entries;
 
 namespace {
 
@@ -90,7 +90,16 @@ bool add_side_table(const std::byte* base, std::size_t bytes, std::uintptr_t hin
   for (std::uintptr_t address = first; address < first + covered; address += chunk_bytes) {
     std::atomic_ref(table_bias[address >> chunk_bits]).store(bias, std::memory_order_relaxed);  // See the declaration.
   }
-  if (segment_by_id(1) == nullptr) usual_bias.store(bias, std::memory_order_relaxed);
+  // One thread at a time adds segments, so its own reads are relaxed.
+  const std::uintptr_t granules = usual_entries.granules.load(std::memory_order_relaxed);
+  if (granules == 0) {
+    usual_entries.start.store(first, std::memory_order_relaxed);
+    usual_entries.table.store(static_cast<block_entry*>(table), std::memory_order_relaxed);
+  }
+  if (first == usual_entries.start.load(std::memory_order_relaxed) + (granules * granule) &&
+      table == usual_entries.table.load(std::memory_order_relaxed) + granules) {
+    usual_entries.granules.store(granules + (covered / granule), std::memory_order_release);
+  }
   return true;
 }
 

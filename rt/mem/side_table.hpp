@@ -6,6 +6,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -40,9 +41,12 @@ class block_entry {
   [[nodiscard]] bool is_live() const noexcept { return code() != 0; }
   [[nodiscard]] bool is_direct() const noexcept { return code() == direct_code; }
 
+  // Whether the block is live, came through a cache, and is below small_limit.
+  [[nodiscard]] bool is_small() const noexcept { return static_cast<std::int16_t>(word_) < 0; }
+
   // False unless the block is live and came through a cache.
   bool read_cached(std::size_t& bytes, std::size_t& size_class) const noexcept {
-    if (static_cast<std::int16_t>(word_) < 0) [[likely]] {
+    if (is_small()) [[likely]] {
       bytes = (word_ >> class_bits) % small_limit;
       size_class = word_ % (1U << class_bits);
       return true;
@@ -89,26 +93,32 @@ block_shape shape_of(const block_entry* entry) noexcept;
 // Relaxed: whoever holds a block got it, by way of jemalloc's locks, from the thread that wrote its chunk's bias.
 extern constinit std::array<std::uintptr_t, chunk_count> table_bias;
 
-// The first segment's bias, which later segments share if the addresses that this needs are free. Never zero. Relaxed:
-// it is only ever used after it was found equal to a chunk's.
-extern constinit std::atomic<std::uintptr_t> usual_bias;
+// The first segment, and those that were placed one after another behind it with their tables likewise: as a rule, the
+// whole heap. The entry of an address in it takes one comparison to find, and no look-up.
+struct main_run {
+  // `granules` is written last, with release, and read first, with acquire. The others never change once it is set.
+  std::atomic<std::uintptr_t> granules{0};
+  std::atomic<std::uintptr_t> start{0};
+  std::atomic<block_entry*> table{nullptr};
 
-inline block_entry* entry_at(std::uintptr_t bias, std::uintptr_t address) noexcept {
-  return reinterpret_cast<block_entry*>(bias - 1 + (address / heap_bytes_per_table_byte));
-}
+  // For any address. False if it is outside the run, or no block could start there.
+  bool find(const void* pointer, block_entry*& entry) const noexcept {
+    const std::uintptr_t count = granules.load(std::memory_order_acquire);
+    // The rotation turns a misaligned address into a huge index.
+    const std::uintptr_t index = std::rotr(
+        reinterpret_cast<std::uintptr_t>(pointer) - start.load(std::memory_order_relaxed), std::countr_zero(granule));
+    if (index >= count) [[unlikely]]
+      return false;
+    entry = table.load(std::memory_order_relaxed) + index;
+    return true;
+  }
+};
+[[gnu::visibility("hidden")]] extern constinit main_run usual_entries;
 
 // For a multiple of the granule that is below 2^address_bits. False if its chunk is not the heap's.
 inline bool find_aligned_entry(std::uintptr_t address, block_entry*& entry) noexcept {
   const std::uintptr_t bias = std::atomic_ref(table_bias[address >> chunk_bits]).load(std::memory_order_relaxed);
-  std::uintptr_t usual = usual_bias.load(std::memory_order_relaxed);
-  // The processor predicts this comparison, so the entry's address does not wait for the table. That is a tenth of the
-  // time of an allocation. The empty asm keeps the compiler from seeing that both branches compute the same.
-  entry = entry_at(usual, address);
-  asm("" : "+r"(usual));
-  if (bias == usual) [[likely]]
-    return true;
-  entry = entry_at(bias, address);
-  asm volatile("" : "+r"(entry));
+  entry = reinterpret_cast<block_entry*>(bias - 1 + (address / heap_bytes_per_table_byte));
   return bias != 0;
 }
 

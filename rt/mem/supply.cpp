@@ -73,8 +73,8 @@ bool is_cached(block_shape shape) noexcept {
 supplied take_cached(std::size_t size_class, client asker) noexcept {
   if (thread_cache* const cache = thread_cache::attach()) {
     void* block = nullptr;
-    if (cache->pop(size_class, block)) return {block};
-    if ((cache->restock(size_class) || cache->fill(size_class)) && cache->pop(size_class, block)) return {block};
+    if (my_stacks.pop(size_class, block)) return {block};
+    if ((cache->restock(size_class) || cache->fill(size_class)) && my_stacks.pop(size_class, block)) return {block};
   }
   return take_one(class_bytes(size_class), granule, false, asker);
 }
@@ -84,9 +84,9 @@ void give_cached(void* block, std::size_t size_class) noexcept {
   if (cache == nullptr) {
     arena::give(block);
     ledger::release(ledger::of_blocks(size_class, 1));
-  } else if (!cache->push(size_class, block)) {
+  } else if (!my_stacks.push(size_class, block)) {
     cache->spill(size_class);
-    cache->push(size_class, block);
+    my_stacks.push(size_class, block);
   }
 }
 

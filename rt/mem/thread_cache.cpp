@@ -2,9 +2,12 @@
 #include "rt/mem/thread_cache.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <new>
 #include <span>
+#include <utility>
 
+#include "rt/base/process.hpp"
 #include "rt/base/sanitizer.hpp"
 #include "rt/base/thread.hpp"
 #include "rt/mem/arena.hpp"
@@ -20,10 +23,16 @@ namespace {
 // trade blocks for ever, and end up writing to the same cache lines.
 constexpr std::size_t kept_batches = 4;
 
-constinit block_stacks no_stacks;
+constinit thread_local thread_cache* my_cache = nullptr;
+constinit thread_local bool thread_has_ended = false;
 
 // Release on adding and acquire on reading: a walker sees each cache whole.
 constinit std::atomic<thread_cache*> newest_cache{nullptr};
+
+// Relaxed: see block_stacks.
+std::size_t count_on(const block_stacks& stacks, std::size_t size_class) noexcept {
+  return static_cast<std::size_t>(stacks.top[size_class].load(std::memory_order_relaxed) - stacks.bottom[size_class]);
+}
 
 void prefetch_for_writing(const void* address) noexcept {
 #if defined(__x86_64__)
@@ -36,26 +45,14 @@ void prefetch_for_writing(const void* address) noexcept {
 
 }  // namespace
 
-constinit thread_local block_stacks* my_stacks = &no_stacks;
-
-thread_cache::thread_cache() noexcept {
-  void** slot = slots_.data();
-  for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
-    bottom[size_class] = slot;
-    slot += 2 * batch_of(size_class);
-    end[size_class] = slot;
-    set_count(size_class, 0);
-  }
-}
+constinit thread_local block_stacks my_stacks;
 
 thread_cache* thread_cache::first() noexcept { return newest_cache.load(std::memory_order_acquire); }
 
-thread_cache* thread_cache::mine() noexcept {
-  return my_stacks == &no_stacks ? nullptr : static_cast<thread_cache*>(my_stacks);
-}
+thread_cache* thread_cache::mine() noexcept { return my_cache; }
 
 thread_cache* thread_cache::attach() noexcept {
-  if (my_stacks != &no_stacks || sanitizer::has_asan()) return mine();
+  if (my_cache != nullptr || thread_has_ended || sanitizer::has_asan()) return my_cache;
   thread_cache* cache = first();
   // Acquire: pairs with the release in at_thread_exit.
   while (cache != nullptr && cache->owned_.exchange(true, std::memory_order_acquire)) cache = cache->next_;
@@ -71,37 +68,56 @@ thread_cache* thread_cache::attach() noexcept {
   static const thread_exit_hook empty_at_exit(at_thread_exit);
   empty_at_exit.arm(cache);
   cache->note_arena();
-  my_stacks = cache;
-  return cache;
+  void** slot = cache->slots_.data();
+  for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
+    my_stacks.bottom[size_class] = slot;
+    slot += 2 * batch_of(size_class);
+    my_stacks.end[size_class] = slot;
+    set_count(size_class, 0);
+  }
+  cache->set_stacks(&my_stacks);
+  return my_cache = cache;
 }
 
-void thread_cache::abandon() noexcept { my_stacks = &no_stacks; }
+void thread_cache::abandon() noexcept {
+  // The lock may be held for ever in the child of a fork, where nobody reads the stacks.
+  if (thread_cache* const own = std::exchange(my_cache, nullptr); own != nullptr && !is_forked())
+    own->set_stacks(nullptr);
+  for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
+    my_stacks.bottom[size_class] = my_stacks.end[size_class] = nullptr;
+    set_count(size_class, 0);
+  }
+}
+
+void thread_cache::set_stacks(const block_stacks* owners) noexcept {
+  const std::lock_guard lock(stacks_lock_);
+  stacks_ = owners;
+}
 
 void thread_cache::at_thread_exit(void* cache) noexcept {
-  abandon();
-  if (!heap_is_open()) return;
+  thread_has_ended = true;
+  if (!heap_is_open()) return abandon();
   auto& ended = *static_cast<thread_cache*>(cache);
   ended.spill_all();
+  abandon();
   drain(ended.spare_);
   sanitizer::release(cache);
   ended.owned_.store(false, std::memory_order_release);  // The next owner sees the stacks empty.
 }
 
-// Relaxed, in these two: see block_stacks.
+// Relaxed: see block_stacks.
 void thread_cache::set_count(std::size_t size_class, std::size_t count) noexcept {
-  top[size_class].store(bottom[size_class] + count, std::memory_order_relaxed);
+  my_stacks.top[size_class].store(my_stacks.bottom[size_class] + count, std::memory_order_relaxed);
 }
-std::size_t thread_cache::count(std::size_t size_class) const noexcept {
-  return static_cast<std::size_t>(top[size_class].load(std::memory_order_relaxed) - bottom[size_class]);
-}
-
 // Relaxed: an old value only sends another thread to a farther depot.
 void thread_cache::note_arena() noexcept { arena_.store(arena::chosen(), std::memory_order_relaxed); }
 
 ledger::amount thread_cache::stacked() const noexcept {
   ledger::amount total;
+  const std::lock_guard lock(stacks_lock_);
+  if (stacks_ == nullptr) return total;
   for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
-    const ledger::amount part = ledger::of_blocks(size_class, count(size_class));
+    const ledger::amount part = ledger::of_blocks(size_class, count_on(*stacks_, size_class));
     total.bytes += part.bytes;
     total.charge += part.charge;
   }
@@ -112,11 +128,11 @@ bool thread_cache::take_from(thread_cache& other, std::size_t size_class) noexce
   const std::size_t kept = &other == this ? 0 : kept_batches * batch_of(size_class);
   if (other.spare_.blocks(size_class) <= kept) return false;
   if (other.arena_.load(std::memory_order_relaxed) != arena::chosen()) return false;  // See note_arena.
-  const std::size_t taken = other.spare_.take(size_class, bottom[size_class]);
+  const std::size_t taken = other.spare_.take(size_class, my_stacks.bottom[size_class]);
   set_count(size_class, taken);
   if (&other != this) {
     // These blocks and their entries are in the other thread's cache. Ask for them all at once, not one miss at a time.
-    for (void* const block : std::span(bottom[size_class], taken)) {
+    for (void* const block : std::span(my_stacks.bottom[size_class], taken)) {
       prefetch_for_writing(entry_of(block));
       prefetch_for_writing(block);
     }
@@ -136,7 +152,7 @@ bool thread_cache::restock(std::size_t size_class) noexcept {
 }
 
 bool thread_cache::fill(std::size_t size_class) noexcept {
-  const std::span<void*> blocks(bottom[size_class], batch_of(size_class));
+  const std::span<void*> blocks(my_stacks.bottom[size_class], batch_of(size_class));
   const ledger::amount wanted = ledger::of_blocks(size_class, blocks.size());
   drain_before_growth(wanted.bytes);
   if (!ledger::reserve(wanted)) return false;
@@ -150,7 +166,7 @@ bool thread_cache::fill(std::size_t size_class) noexcept {
 
 void thread_cache::spill(std::size_t size_class) noexcept {
   const std::size_t batch = batch_of(size_class);
-  void** const blocks = bottom[size_class];
+  void** const blocks = my_stacks.bottom[size_class];
   spare_.put(size_class, {blocks, batch});
   std::copy_n(blocks + batch, batch, blocks);
   set_count(size_class, batch);
@@ -159,9 +175,9 @@ void thread_cache::spill(std::size_t size_class) noexcept {
 
 void thread_cache::spill_all() noexcept {
   for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
-    if (const std::size_t blocks = count(size_class); blocks != 0) {
+    if (const std::size_t blocks = count_on(my_stacks, size_class); blocks != 0) {
       set_count(size_class, 0);
-      spare_.put(size_class, {bottom[size_class], blocks});
+      spare_.put(size_class, {my_stacks.bottom[size_class], blocks});
     }
   }
 }

@@ -13,13 +13,13 @@
 namespace corbel::rt::mem {
 
 // Caches are never destroyed. When a thread ends its cache is emptied, and the next new thread takes it over.
-class thread_cache : public block_stacks {
+class thread_cache {
  public:
   // The calling thread's, or null if it has none.
   static thread_cache* mine() noexcept;
-  // As `mine`, but gives the thread one first. Null without memory, and under AddressSanitizer.
+  // As `mine`, but gives the thread one first. Null without memory, under AddressSanitizer, and once it has ended.
   static thread_cache* attach() noexcept;
-  // The calling thread stops using its cache, and leaves it as it is.
+  // The calling thread stops using its cache. The blocks on its stacks are not used again.
   static void abandon() noexcept;
 
   // Every cache there is, from any thread.
@@ -49,11 +49,11 @@ class thread_cache : public block_stacks {
     return slots;
   }();
 
-  thread_cache() noexcept;
+  thread_cache() noexcept = default;
   static void at_thread_exit(void* cache) noexcept;
   bool take_from(thread_cache& other, std::size_t size_class) noexcept;
-  void set_count(std::size_t size_class, std::size_t count) noexcept;
-  [[nodiscard]] std::size_t count(std::size_t size_class) const noexcept;
+  static void set_count(std::size_t size_class, std::size_t count) noexcept;
+  void set_stacks(const block_stacks* owners) noexcept;
 
   // The owning thread's.
   std::array<void*, slot_count> slots_{};
@@ -63,6 +63,10 @@ class thread_cache : public block_stacks {
   alignas(cache_line) thread_cache* next_ = nullptr;
   std::atomic<bool> owned_{true};
   std::atomic<unsigned> arena_{0};
+
+  // The owner's `my_stacks`, which end with its thread. The lock keeps them alive for a reader.
+  const block_stacks* stacks_ = nullptr;
+  mutable spin_lock stacks_lock_;
 
   depot spare_;
 };

@@ -1,6 +1,7 @@
 // The slow paths of counting: giving a thread its rows, and passing them on when it ends.
 #include "rt/telemetry/counters.hpp"
 
+#include <algorithm>
 #include <new>
 #include <unordered_map>
 #include <utility>
@@ -30,6 +31,7 @@ constinit thread_rows* idle = nullptr;  // under `page_mutex`, which orders one 
 void pass_on(void* rows) noexcept {
   held = nullptr;
   own_rows = &no_rows;
+  first_rows = {};
   const std::lock_guard lock(page_mutex());
   auto* const ended = static_cast<thread_rows*>(rows);
   ended->next_idle = std::exchange(idle, ended);
@@ -47,6 +49,7 @@ thread_rows* rows_of_this_thread() noexcept {
     return nullptr;
   }
   own_rows = &held->index;
+  std::copy_n(held->index.memory.begin(), first_rows.size(), first_rows.begin());
   at_exit.arm(held);
   return held;
 }
@@ -71,6 +74,7 @@ format::memory_row* memory_row_of(site_id site) noexcept {
   format::memory_row*& rows = own->index.memory[site / sites_per_record];
   if (rows == nullptr)
     rows = append_rows<format::memory_row>(format::record_kind::memory, site - row, sites_per_record);
+  if (site / sites_per_record < first_rows.size()) first_rows[site / sites_per_record] = rows;
   return rows != nullptr ? rows + row : nullptr;
 }
 
@@ -103,6 +107,7 @@ format::tally* traffic_row_of(thread_rows& own, std::uint64_t key) noexcept {
 }  // namespace
 
 constinit thread_local const row_index* own_rows = &no_rows;
+constinit thread_local std::array<format::memory_row*, 32> first_rows{};
 
 void count_allocation_slowly(site_id site, std::uint64_t bytes) noexcept {
   if (format::memory_row* row = memory_row_of(site)) add(row->allocated, bytes);

@@ -33,12 +33,19 @@ struct row_index {
 
 // Never null: a thread starts with an empty index that all share and none writes.
 extern constinit thread_local const row_index* own_rows;
+// A copy of the start of own_rows->memory, one load nearer, for the allocator's fastest paths.
+extern constinit thread_local std::array<format::memory_row*, 32> first_rows;
 
 // Relaxed, and no read-modify-write: this thread is the only writer, and a reader needs no order between counters.
 // The final report is exact because it is taken after the tasks that counted were joined.
 inline void add(std::uint64_t& counter, std::uint64_t amount) noexcept {
+#if defined(__x86_64__) && !defined(CORBEL_UNDER_TSAN)
+  // The same in one instruction, which GCC does not make of the three below.
+  asm("addq %1, %0" : "+m"(counter) : "er"(amount) : "cc");
+#else
   const std::atomic_ref<std::uint64_t> shared(counter);
   shared.store(shared.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
+#endif
 }
 inline void add(format::tally& tally, std::uint64_t bytes) noexcept {
   add(tally.count, 1);

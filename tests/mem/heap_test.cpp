@@ -10,6 +10,7 @@
 #include <barrier>
 #include <cstring>
 #include <latch>
+#include <random>
 #include <thread>
 #include <vector>
 
@@ -58,6 +59,36 @@ TEST(depot, gives_back_each_bundle_as_it_was_put) {
       ASSERT_EQ(taken, older.list);
       ASSERT_EQ(spare.take(size_class, taken.data()), 0U);
     }
+  }
+}
+
+TEST(depot, gives_many_small_blocks_back_once_each_and_mostly_in_order) {
+  for (const std::size_t size_class : {0U, 2U, 7U}) {
+    std::vector<std::byte> memory(std::size_t{4} << 20U);
+    std::vector<void*> blocks;
+    for (std::size_t at = 0; at + class_bytes(size_class) <= memory.size(); at += class_bytes(size_class)) {
+      blocks.push_back(&memory[at]);
+    }
+    blocks.resize(blocks.size() / max_batch * max_batch);
+    std::vector<void*> shuffled = blocks;
+    std::ranges::shuffle(shuffled, std::mt19937(1));
+    depot spare;
+    for (std::size_t at = 0; at < blocks.size(); at += max_batch) spare.put(size_class, {&shuffled[at], max_batch});
+    EXPECT_EQ(spare.blocks(size_class), blocks.size());
+
+    std::vector<void*> back;
+    std::array<void*, 2 * max_batch> batch{};
+    while (const std::size_t count = spare.take(size_class, batch.data())) {
+      back.insert(back.end(), std::make_reverse_iterator(batch.begin() + count), batch.rend());
+    }
+    std::size_t neighbours = 0;
+    for (std::size_t at = 1; at < back.size(); ++at) {
+      neighbours += static_cast<std::byte*>(back[at - 1]) + class_bytes(size_class) == back[at] ? 1U : 0U;
+    }
+    EXPECT_GT(neighbours, back.size() * 9 / 10);
+    std::ranges::sort(back);
+    EXPECT_EQ(back, blocks);
+    EXPECT_EQ(spare.bytes(), 0U);
   }
 }
 
