@@ -16,9 +16,7 @@ function(corbel_layer name)
 endfunction()
 
 foreach(layer base boot telemetry leakcheck mem task comm array job)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt")
-    add_subdirectory(${layer})
-  endif()
+  add_subdirectory(${layer})
 endforeach()
 get_property(layers GLOBAL PROPERTY corbel_layers)
 

@@ -33,14 +33,14 @@ function(corbel_plain_test name)
 endfunction()
 
 # GoogleTest cases that run as the main task of locale 0 of a real job, through the public interface. A leak fails it.
-#   corbel_job_test(NAME SOURCES file... [DISTRIBUTED])
+#   corbel_job_test(NAME SOURCES file... [DISTRIBUTED] [OPTIONS option of `corbel run`...])
 # A local test runs at several worker counts and shuffled; a distributed one at 1, 2 and 5 locales on both transports.
 add_library(corbel_test_job_main OBJECT support/job_main.cpp)
 target_include_directories(corbel_test_job_main PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(corbel_test_job_main PUBLIC Corbel::corbel GTest::gmock Threads::Threads)
 
 function(corbel_job_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "DISTRIBUTED" "" "SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "DISTRIBUTED" "" "SOURCES;OPTIONS")
   add_executable(${name} ${test_SOURCES})
   target_link_libraries(${name} PRIVATE corbel_test_job_main)
   if(test_DISTRIBUTED)
@@ -55,14 +55,16 @@ function(corbel_job_test name)
   foreach(shape IN LISTS shapes)
     separate_arguments(shape)
     list(POP_FRONT shape suffix)
-    add_test(NAME ${name}.${suffix} COMMAND "${corbel_command}" run ${shape} --fail-on-leak -- $<TARGET_FILE:${name}>)
+    add_test(NAME ${name}.${suffix}
+             COMMAND "${corbel_command}" run ${shape} ${test_OPTIONS} --fail-on-leak -- $<TARGET_FILE:${name}>)
     set_tests_properties(${name}.${suffix} PROPERTIES TIMEOUT ${test_seconds} LABELS core
                          ENVIRONMENT "CORBEL_RUN_DIR=${PROJECT_BINARY_DIR}/tests/run")
   endforeach()
 endfunction()
 
-foreach(part base boot telemetry leakcheck mem task comm array job ${parts} install)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
-    add_subdirectory(${part})
-  endif()
+foreach(part base boot telemetry leakcheck mem task comm array job cli install)
+  add_subdirectory(${part})
 endforeach()
+if(CORBEL_BUILD_AGENT)
+  add_subdirectory(agent)
+endif()

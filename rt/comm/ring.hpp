@@ -10,7 +10,6 @@
 #include "rt/base/bytes.hpp"
 #include "rt/base/cpu.hpp"
 #include "rt/base/log.hpp"
-#include "rt/base/sanitizer.hpp"
 #include "rt/comm/transport.hpp"
 
 namespace corbel::rt::comm {
@@ -42,11 +41,8 @@ class ring {
       // Sequentially consistent: see `sleep`.
     } while (!tail_.compare_exchange_weak(start, start + needed, std::memory_order_seq_cst));
 
-    // Two writers of one cell are ordered by way of the reader's process, where ThreadSanitizer cannot follow.
-    sanitizer::acquire_always(this);
     std::uint64_t* const first = cell(start % cells);
     gather(packet, first + 1);
-    sanitizer::release_always(this);
     // Release: publishes the bytes.
     std::atomic_ref(*first).store(bytes + 1, std::memory_order_release);
     wake();

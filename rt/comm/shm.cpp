@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rt/base/error.hpp"
+#include "rt/base/sanitizer.hpp"
 #include "rt/base/spin_lock.hpp"
 #include "rt/comm/lender.hpp"
 #include "rt/comm/ring.hpp"
@@ -82,6 +83,10 @@ class shm_transport final : public transport {
         return true;
       }
     }
+    // Two senders' uses of one cell are ordered by the reader, in a process that ThreadSanitizer does not see.
+    std::unique_lock in_turn(senders_, std::defer_lock);
+    if (sanitizer::has_tsan()) [[unlikely]]
+      in_turn.lock();
     return inbox->try_push(packet, to.seen_head);
   }
 
@@ -149,6 +154,7 @@ class shm_transport final : public transport {
   ring* inbox_;
   lender lender_;
 
+  std::mutex senders_;
   alignas(cache_line) spin_lock reader_;
   std::atomic<bool> interrupted_{false};
 };

@@ -59,7 +59,7 @@ void depot::add(std::size_t size_class, std::ptrdiff_t count) noexcept {
 }
 
 bool depot::put_sorted(std::size_t size_class, std::span<void* const> blocks) noexcept {
-  if (size_class >= sorted_classes || this->blocks(size_class) * class_bytes(size_class) < most_unsorted_bytes)
+  if (size_class >= sorted_classes || this->blocks(size_class) * class_bytes(size_class) <= most_unsorted_bytes)
     return false;
   const std::lock_guard lock(lock_);
   sanitizer::acquire(&shelves_[size_class]);

@@ -96,7 +96,8 @@ TEST_F(memory, every_alignment_is_honoured) {
     for (const std::size_t bytes : {0U, 1U, 48U, 64U, 96U, 160U, 192U, 4096U, 8192U, 16384U, 20000U, 32768U, 70000U}) {
       std::vector<void*> blocks(3);
       for (void*& block : blocks) {
-        block = std::memset(corbel::allocate_aligned(bytes, alignment), 1, bytes);
+        block = corbel::allocate_aligned(bytes, alignment);
+        std::memset(block, 1, bytes);
         EXPECT_TRUE(is_aligned(block, std::max<std::size_t>(alignment, 16))) << bytes << " at " << alignment;
       }
       for (void* const block : blocks) corbel::deallocate(block, bytes);
