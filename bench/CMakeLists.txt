@@ -16,7 +16,5 @@ function(corbel_bench_program name)
 endfunction()
 
 foreach(topic mem task comm array)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${topic}/CMakeLists.txt")
-    add_subdirectory(${topic})
-  endif()
+  add_subdirectory(${topic})
 endforeach()

@@ -45,6 +45,9 @@ class relay final : public branch {
     }
   }
 
+  // A program's ThreadSanitizer does not see the reference count, so each holder releases `this` before it lets go.
+  ~relay() { sanitizer::acquire(this); }
+
   static void start(const std::shared_ptr<relay>& self) noexcept {
     self->self_ = self;
     spawn_header onward = self->header_;
@@ -53,6 +56,7 @@ class relay final : public branch {
       net().out.post(to, std::array{bytes_of(header), std::string_view(self->bytes_).substr(sizeof header)}, self);
     });
     task::submit(run, self.get(), self->sites_.site);
+    sanitizer::release(self.get());
   }
 
  private:

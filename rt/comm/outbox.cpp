@@ -17,6 +17,11 @@ namespace {
 // For each peer, so that one large message keeps no poller for long.
 constexpr int packets_per_flush = 32;
 
+void let_go(std::shared_ptr<const void>& owner) noexcept {
+  if (owner) sanitizer::release(owner.get());
+  owner.reset();
+}
+
 }  // namespace
 
 // On the stack of a sender that waits, or else on the heap.
@@ -51,7 +56,7 @@ void outbox::send(envelope to, pieces payload, telemetry::site_id site) noexcept
 }
 
 void outbox::post(envelope to, pieces payload, std::shared_ptr<const void> owner) noexcept {
-  if (try_whole(to, payload)) return;
+  if (try_whole(to, payload)) return let_go(owner);
   auto late = std::make_unique<parcel>(to, payload);
   const pieces copied = owner ? payload.first(1) : payload;
   late->copy.resize(size_of(copied));
@@ -125,6 +130,7 @@ bool outbox::flush() noexcept {
       if (done->sender != nullptr) {
         done->sender->signal();
       } else {
+        let_go(done->owner);
         delete done;
       }
     }

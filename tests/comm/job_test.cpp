@@ -110,6 +110,11 @@ TEST_P(on_transport, an_idle_locale_stops_waking_and_then_still_answers) {
   EXPECT_EQ(ended.status, 0);
 }
 
+TEST(within_a_host, racing_puts_are_ordered_before_gets_and_no_addition_is_lost) {
+  for (const char* const scenario : {"race-8", "race-4"})
+    EXPECT_EQ(run(job(2, "auto", {scenarios, scenario})).out, "0 0 0\n");
+}
+
 TEST_P(on_transport, a_stopped_peer_is_waited_for) {
   child running(job(2, GetParam(), {scenarios, "wait"}));
   const pid_t pid = std::stoi(running.read_line());

@@ -1,6 +1,7 @@
 // Whole jobs, which job_test.cpp starts and watches from outside. The first argument picks one.
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <corbel/team.hpp>
@@ -12,6 +13,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "tests/comm/remote_block.hpp"
 
@@ -91,6 +93,33 @@ void report_libfabric() {
   std::cout << (loaded ? "loaded" : "not loaded") << '\n';
 }
 
+// Two locales start each round together, by spinning, so that their accesses really overlap. Prints the rounds in which
+// each put a flag and then missed the other's, and the additions that were lost.
+template <class Flag>
+void race_within_a_host() {
+  constexpr word rounds = 100'000;
+  const remote_block<Flag> flags(0, 2 * 16 * rounds);
+  const remote_block<word> seen(0, rounds);
+  const remote_block<word> arrivals(1);
+  const remote_block<float> total(1);
+  corbel::coforall_locales([flags = flags.ptr(), seen = seen.ptr(), arrivals = arrivals.ptr(), total = total.ptr()] {
+    const int own = corbel::here();
+    for (word round = 0; round < rounds; ++round) {
+      // Not for long: the other locale may need this very core.
+      arrivals.fetch_add(1);
+      for (int looks = 0; looks < 300 && arrivals.get() < 2 * (round + 1); ++looks) {
+      }
+      (flags + 16 * (2 * round + own)).put(1);
+      (seen + round).fetch_add((flags + 16 * (2 * round + 1 - own)).get());
+      total.fetch_add(1);
+    }
+  });
+  std::vector<word> got(rounds);
+  seen.ptr().get(got);
+  std::cout << std::ranges::count(got, 0) << ' ' << 2 * rounds - arrivals.ptr().get() << ' '
+            << 2 * rounds - static_cast<word>(total.ptr().get()) << '\n';
+}
+
 // The variables and signal handlers that libfabric is known to change.
 std::set<std::string> process_settings() {
   std::set<std::string> all;
@@ -109,9 +138,14 @@ std::set<std::string> process_settings() {
 
 int main(int argc, char** argv) {
   const auto settings_before = process_settings();
-  const std::map<std::string, void (*)()> scenarios{
-      {"count", count_operations}, {"spread", spread},          {"busy", spread_past_a_busy_locale},
-      {"use", use_everything},     {"wait", wait_between_uses}, {"libfabric", report_libfabric}};
+  const std::map<std::string, void (*)()> scenarios{{"count", count_operations},
+                                                    {"spread", spread},
+                                                    {"busy", spread_past_a_busy_locale},
+                                                    {"use", use_everything},
+                                                    {"wait", wait_between_uses},
+                                                    {"libfabric", report_libfabric},
+                                                    {"race-8", race_within_a_host<std::int64_t>},
+                                                    {"race-4", race_within_a_host<std::int32_t>}};
   return corbel::run(argc, argv, [&] {
     if (process_settings() != settings_before) throw std::runtime_error("the environment or a signal handler changed");
     scenarios.at(argc > 1 ? argv[1] : "")();
