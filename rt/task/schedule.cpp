@@ -19,7 +19,11 @@ namespace {
 using namespace std::chrono_literals;
 
 // Several times the cost of sleeping and being woken.
-constexpr auto spin_time = 200us;
+constexpr clock::duration spin_time = 200us;
+// Spins that keep running out are halved, down to 3 us: whoever is awaited may need this very core, when other programs
+// share the machine. Now and then a whole one is tried, and any that ends in time restores them all.
+constexpr std::uint32_t most_halvings = 6;
+constexpr std::uint32_t spins_between_trials = 64;
 // With more workers than cores, a waiter offers its core this many times and then sleeps.
 constexpr std::uint32_t yields_when_oversubscribed = 8;
 // Each look at a deque costs its owner a cache miss, and a thief that comes back at once finds only crumbs.
@@ -229,7 +233,11 @@ bool spinner::spin() noexcept {
   if (!oversubscribed && rounds_ % 16 != 0) return true;
   const clock::time_point now = clock::now();
   if (!look_around(now)) return false;
-  self_.spun_out = oversubscribed ? rounds_ > yields_when_oversubscribed : now - start_ > spin_time;
+  const std::uint32_t halvings =
+      failed_before_ % spins_between_trials == 0 ? 0 : std::min(failed_before_, most_halvings);
+  self_.spun_out = oversubscribed ? rounds_ > yields_when_oversubscribed : now - start_ > spin_time / (1U << halvings);
+  // Unless this one runs out too, it has ended in time.
+  self_.failed_spins = self_.spun_out ? failed_before_ + 1 : 0;
   return !self_.spun_out;
 }
 

@@ -43,7 +43,8 @@ inline bool is_fairness_turn(worker& self) noexcept { return ++self.turns % 61 =
 // One wait's spinning. The worker counts as idle meanwhile, so it is offered chunks.
 class spinner {
  public:
-  spinner(worker& self, clock::time_point deadline) noexcept : self_(self), deadline_(deadline) {
+  spinner(worker& self, clock::time_point deadline) noexcept
+      : self_(self), deadline_(deadline), failed_before_(self.failed_spins) {
     self.set_activity(idle);
   }
 
@@ -55,6 +56,7 @@ class spinner {
 
   worker& self_;
   clock::time_point deadline_;
+  std::uint32_t failed_before_;
   clock::time_point start_ = never;
   std::uint32_t rounds_ = 0;
 };

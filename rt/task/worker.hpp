@@ -55,9 +55,10 @@ struct worker {
   carrier* spares = nullptr;
   std::size_t spare_count = 0;
   std::uint32_t turns = 0;
-  bool start_one_first = false;   // the next turn goes to an unstarted task, if there is one
-  bool spun_out = false;          // a task has just used up the time for spinning
-  bool has_been_patient = false;  // it may now run tasks that were meant for others
+  std::uint32_t failed_spins = 0;  // in a row
+  bool start_one_first = false;    // the next turn goes to an unstarted task, if there is one
+  bool spun_out = false;           // a task has just used up the time for spinning
+  bool has_been_patient = false;   // it may now run tasks that were meant for others
   clock::time_point patient_since = never;
   clock::time_point next_steal;
   std::optional<std::mt19937_64> shuffler;
