@@ -11,6 +11,7 @@
 #include "rt/base/log.hpp"
 #include "rt/comm/remote.hpp"
 #include "rt/comm/rma.hpp"
+#include "rt/mem/huge_pages.hpp"
 
 namespace corbel::rt::array {
 namespace {
@@ -38,6 +39,7 @@ corbel_status fill_chunk(void* context, std::int64_t first, std::int64_t last) n
   const auto& fill = *static_cast<const filling*>(context);
   std::byte* const start = fill.part + static_cast<std::size_t>(first) * fill.element_bytes;
   const std::size_t bytes = static_cast<std::size_t>(last - first) * fill.element_bytes;
+  mem::prefer_huge_pages(start, bytes);
   if (fill.element.empty()) {
     std::memset(start, 0, bytes);
     return CORBEL_OK;

@@ -211,6 +211,15 @@ TEST_F(memory, a_key_destructor_of_the_programs_own_can_allocate) {
   pthread_key_delete(key);
 }
 
+TEST_F(memory, large_blocks_do_not_agree_in_the_low_bits_of_their_addresses) {
+  void* const first = corbel::allocate(200 * mib);
+  void* const second = corbel::allocate(200 * mib);
+  const auto apart = (reinterpret_cast<std::uintptr_t>(second) - reinterpret_cast<std::uintptr_t>(first)) % (256 * mib);
+  EXPECT_GT(std::min(apart, (256 * mib) - apart), 16384U);
+  corbel::deallocate(first);
+  corbel::deallocate(second);
+}
+
 TEST_F(memory, usage_fills_in_only_the_fields_that_the_caller_has) {
   corbel_memory_usage usage{offsetof(corbel_memory_usage, peak), 1, 2, 3, 4, 5};
   ASSERT_EQ(corbel_get_memory_usage(&usage), CORBEL_OK);
