@@ -17,8 +17,8 @@ namespace {
 // Between these sizes, each of an arena's segments is as large as all its earlier ones together.
 constexpr std::size_t first_segment_bytes = std::size_t{32} << 20U;
 constexpr std::size_t largest_planned_bytes = std::size_t{64} << 30U;
-// Well above a page, since jemalloc moves a large block by up to one.
-constexpr std::size_t stagger_step = std::size_t{64} << 10U;
+// A huge page, so that what is skipped never becomes resident.
+constexpr std::size_t stagger_step = std::size_t{2} << 20U;
 
 struct arena_source {
   extent_hooks_t hooks;  // first, since its address is all that a hook is given
@@ -42,7 +42,7 @@ struct unused_tail {
 };
 
 constinit std::mutex growth_mutex;
-constinit std::size_t segments_made = 0;
+constinit std::size_t large_extents = 0;
 constinit std::array<unused_tail, max_segments> tails{};  // by segment id
 constinit arena_source* sources = nullptr;                // keeps them in a leak checker's sight
 
@@ -54,7 +54,8 @@ void* cut_extent(arena_source& source, std::size_t bytes, std::size_t alignment)
   }
   // Large arrays get a segment each. Were they all at its start, their addresses would agree in the low 28 bits, from
   // which AMD's first-level cache predicts the way: a loop over three of them would lose a fifth of its speed.
-  const std::size_t stagger = round_up(segments_made++ % 16 * stagger_step, alignment);
+  const std::size_t stagger =
+      bytes < first_segment_bytes ? 0 : round_up(++large_extents % 16 * stagger_step, alignment);
   const std::size_t needed = stagger + bytes + (alignment > chunk_bytes ? alignment : 0);
   const std::size_t planned = std::clamp(source.mapped_bytes, first_segment_bytes, largest_planned_bytes);
   const segment* const made = add_segment(needed, std::max(needed, planned), source.shared);
