@@ -45,9 +45,10 @@ TEST(Mutex, AndSyncVarReachAWaiterThatOnlyRunsWhileTheyAreHeld) {
       const std::lock_guard own(guard);
       stop = true;
     });
-    for (; !stop; hold.lock()) {
+    while (!stop) {
       corbel::sleep_for(100us);
       hold.unlock();
+      hold.lock();
     }
     hold.unlock();
 
