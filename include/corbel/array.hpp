@@ -64,7 +64,7 @@ class array_access {
   }
 
   [[nodiscard]] value_type get(position at, site where = std::source_location::current()) const {
-    std::array<unsigned char, sizeof(T)> bytes;
+    room_for<value_type> bytes;
     check(corbel_array_get(&bytes, &handle_, &at.index, 1, where.handle()));
     return std::bit_cast<value_type>(bytes);
   }

@@ -26,6 +26,11 @@ constexpr corbel_type atomic_type_of() noexcept {
   return sizeof(T) == 4 ? CORBEL_FLOAT32 : CORBEL_FLOAT64;
 }
 
+// Room for a T, which need not have a default constructor. Clang's analyzer takes a scalar that was cast from an array
+// for uninitialised, so a scalar is its own room.
+template <class T>
+using room_for = std::conditional_t<std::is_scalar_v<T>, T, std::array<unsigned char, sizeof(T)>>;
+
 template <class T>
 constexpr void require_byte_copyable() noexcept {
   static_assert(std::is_trivially_copyable_v<T>,
@@ -62,7 +67,7 @@ class global_ptr {
 
   [[nodiscard]] value_type get(site where = std::source_location::current()) const {
     detail::require_byte_copyable<T>();
-    std::array<unsigned char, sizeof(T)> bytes;
+    detail::room_for<value_type> bytes;
     detail::check(corbel_get(&bytes, handle_, sizeof(T), where.handle()));
     return std::bit_cast<value_type>(bytes);
   }
