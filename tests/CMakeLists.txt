@@ -34,7 +34,8 @@ endfunction()
 
 # GoogleTest cases that run as the main task of locale 0 of a real job, through the public interface. A leak fails it.
 #   corbel_job_test(NAME SOURCES file... [DISTRIBUTED] [OPTIONS option of `corbel run`...])
-# A local test runs at several worker counts and shuffled; a distributed one at 1, 2 and 5 locales on both transports.
+# A local test runs at several worker counts and shuffled; a distributed one at 1, 2 and 5 locales on both transports,
+# and with both at once.
 add_library(corbel_test_job_main OBJECT support/job_main.cpp)
 target_include_directories(corbel_test_job_main PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(corbel_test_job_main PUBLIC Corbel::corbel GTest::gmock Threads::Threads)
@@ -47,7 +48,7 @@ function(corbel_job_test name)
     set(shapes "1_locale -n 1 --workers 2"
                "2_locales_shm -n 2 --workers 1" "2_locales_ofi -n 2 --workers 1 --transport ofi"
                "5_locales_shm -n 5 --workers 2" "5_locales_ofi -n 5 --workers 2 --transport ofi"
-               "3_locales_shuffled -n 3 --workers 2 --shuffle random")
+               "3_locales_shuffled -n 3 --workers 2 --shuffle random" "5_locales_2_hosts -n 5 --workers 1")
   else()
     set(shapes "1_worker --workers 1" "2_workers --workers 2" "5_workers --workers 5"
                "3_workers_shuffled --workers 3 --shuffle random")
@@ -55,10 +56,13 @@ function(corbel_job_test name)
   foreach(shape IN LISTS shapes)
     separate_arguments(shape)
     list(POP_FRONT shape suffix)
+    set(environment "CORBEL_RUN_DIR=${PROJECT_BINARY_DIR}/tests/run")
+    if(suffix MATCHES "([0-9]+)_hosts$")
+      list(APPEND environment "CORBEL_TEST_HOSTS=${CMAKE_MATCH_1}")
+    endif()
     add_test(NAME ${name}.${suffix}
              COMMAND "${corbel_command}" run ${shape} ${test_OPTIONS} --fail-on-leak -- $<TARGET_FILE:${name}>)
-    set_tests_properties(${name}.${suffix} PROPERTIES TIMEOUT ${test_seconds} LABELS core
-                         ENVIRONMENT "CORBEL_RUN_DIR=${PROJECT_BINARY_DIR}/tests/run")
+    set_tests_properties(${name}.${suffix} PROPERTIES TIMEOUT ${test_seconds} LABELS core ENVIRONMENT "${environment}")
   endforeach()
 endfunction()
 

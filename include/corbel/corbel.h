@@ -2,15 +2,18 @@
 #ifndef CORBEL_CORBEL_H
 #define CORBEL_CORBEL_H
 
+#include "abi/aggregate.h"
 #include "abi/array.h"
 #include "abi/comm.h"
 #include "abi/job.h"
 #include "abi/loop.h"
 #include "abi/memory.h"
+#include "abi/number.h"
 #include "abi/remote.h"
 #include "abi/site.h"
 #include "abi/status.h"
 #include "abi/sync.h"
 #include "abi/task.h"
+#include "abi/team.h"
 
 #endif

@@ -22,6 +22,7 @@ template <class T>
 constexpr corbel_type atomic_type_of() noexcept {
   static_assert(std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8),
                 "corbel: atomics work on integers and floats of 32 or 64 bits. Use such a type, or get and put.");
+  if (std::is_unsigned_v<T>) return sizeof(T) == 4 ? CORBEL_UINT32 : CORBEL_UINT64;
   if (std::is_integral_v<T>) return sizeof(T) == 4 ? CORBEL_INT32 : CORBEL_INT64;
   return sizeof(T) == 4 ? CORBEL_FLOAT32 : CORBEL_FLOAT64;
 }

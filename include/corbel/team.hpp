@@ -1,7 +1,7 @@
 // Teams: sets of locales that make collective calls together.
 #pragma once
 
-#include <corbel/abi/comm.h>
+#include <corbel/abi/team.h>
 
 #include <corbel/error.hpp>
 #include <corbel/site.hpp>

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "rt/base/error.hpp"
-#include "rt/comm/rma.hpp"
+#include "rt/comm/access/rma.hpp"
 
 namespace corbel::rt::array {
 namespace {

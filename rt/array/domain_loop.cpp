@@ -7,8 +7,8 @@
 
 #include "rt/array/access.hpp"
 #include "rt/base/bytes.hpp"
-#include "rt/comm/code.hpp"
-#include "rt/comm/remote.hpp"
+#include "rt/comm/call/code.hpp"
+#include "rt/comm/call/remote.hpp"
 
 namespace corbel::rt::array {
 namespace {

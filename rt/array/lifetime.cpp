@@ -9,8 +9,8 @@
 #include "rt/array/table.hpp"
 #include "rt/base/bytes.hpp"
 #include "rt/base/log.hpp"
-#include "rt/comm/remote.hpp"
-#include "rt/comm/rma.hpp"
+#include "rt/comm/access/rma.hpp"
+#include "rt/comm/call/remote.hpp"
 #include "rt/mem/huge_pages.hpp"
 
 namespace corbel::rt::array {

@@ -23,6 +23,7 @@ bool is_word(std::string_view value, std::string_view word) { return lower_case(
 
 // The words stand in the order of their enum.
 constexpr std::array<std::string_view, 2> transport_words{"auto", "ofi"};
+constexpr std::array<std::string_view, 2> atomics_words{"cpu", "nic"};
 constexpr std::array<std::string_view, 2> leak_words{"off", "sites"};
 constexpr std::array<std::string_view, 3> log_words{"debug", "warning", "off"};
 
@@ -76,7 +77,24 @@ void parse_report(options& into, std::string_view value) {
   into.report = std::filesystem::absolute(value).string();
 }
 
-constexpr std::array<option_spec, 9> specs{{
+std::string parse_name(std::string_view value) {
+  if (trimmed(value).empty()) expected("auto or a name");
+  return is_word(value, "auto") ? "" : std::string(trimmed(value));
+}
+
+std::string show_name(const std::string& name) { return name.empty() ? "auto" : name; }
+
+void parse_link_timeout(options& into, std::string_view value) {
+  constexpr std::uint64_t least = 2;
+  constexpr std::uint64_t most = 86'400;
+  value = trimmed(value);
+  if (value.ends_with('s')) value.remove_suffix(1);
+  const std::uint64_t seconds = parse_count(value).value_or(0);
+  if (seconds < least || seconds > most) expected(fmt::format("a whole number of seconds from {} to {}", least, most));
+  into.link_timeout = std::chrono::seconds(seconds);
+}
+
+constexpr std::array<option_spec, 13> specs{{
     {"workers", "W", "Workers on each locale (default: auto, one for each of its cores)", parse_workers,
      [](const options& from) { return from.workers == 0 ? std::string("auto") : std::to_string(from.workers); }},
     {"transport", "auto|ofi", "auto: shared memory within a host; ofi: libfabric between all locales",
@@ -84,6 +102,17 @@ constexpr std::array<option_spec, 9> specs{{
        into.transport = parse_word<transport_choice>(value, transport_words);
      },
      [](const options& from) { return show_word(from.transport, transport_words); }},
+    {"provider", "NAME", "The libfabric provider, such as verbs or tcp (default: auto, the fastest that works)",
+     [](options& into, std::string_view value) { into.provider = parse_name(value); },
+     [](const options& from) { return show_name(from.provider); }},
+    {"interface", "NAME", "The network interface for TCP between hosts, such as eth1 (default: auto)",
+     [](options& into, std::string_view value) { into.interface = parse_name(value); },
+     [](const options& from) { return show_name(from.interface); }},
+    {"atomics", "cpu|nic", "Who does atomics that go through libfabric: the owner's CPU (default), or the NIC",
+     [](options& into, std::string_view value) { into.atomics = parse_word<atomics_choice>(value, atomics_words); },
+     [](const options& from) { return show_word(from.atomics, atomics_words); }},
+    {"link-timeout", "SECONDS", "End the job when another host has been out of reach for this long (default: 20)",
+     parse_link_timeout, [](const options& from) { return std::to_string(from.link_timeout.count()); }},
     {"leaks", "off|sites", "Report what is still allocated at the end, by source line (default: sites)",
      [](options& into, std::string_view value) { into.leaks = parse_word<leak_mode>(value, leak_words); },
      [](const options& from) { return show_word(from.leaks, leak_words); }},

@@ -1,6 +1,7 @@
 // The options of a job. Each has one name: `--fail-on-leak`, CORBEL_FAIL_ON_LEAK, corbel_set_option("fail-on-leak").
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -13,11 +14,16 @@
 namespace corbel::rt {
 
 enum class transport_choice : std::uint8_t { automatic, ofi };
+enum class atomics_choice : std::uint8_t { cpu, nic };
 enum class leak_mode : std::uint8_t { off, sites };
 
 struct options {
   int workers = 0;  // 0: one for each core of the locale
   transport_choice transport = transport_choice::automatic;
+  std::string provider;   // libfabric's name for it; empty: the fastest that works
+  std::string interface;  // for traffic between hosts; empty: found out
+  atomics_choice atomics = atomics_choice::cpu;
+  std::chrono::seconds link_timeout{20};
   leak_mode leaks = leak_mode::sites;
   bool fail_on_leak = false;
   std::uint64_t memory_limit = 0;  // for each locale; 0: a share of the cgroup's or the machine's memory

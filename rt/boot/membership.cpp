@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -37,6 +38,15 @@ unique_fd take_channel() {
   return unique_fd(static_cast<int>(fd));
 }
 
+// For tests: CORBEL_TEST_HOSTS=N deals the locales of `corbel run` out to N hosts, which all are this one.
+std::vector<int> pretended_hosts(int locales) {
+  const char* const given = std::getenv("CORBEL_TEST_HOSTS");
+  const std::uint64_t count = std::max<std::uint64_t>(1, given != nullptr ? parse_count(given).value_or(1) : 1);
+  std::vector<int> labels(static_cast<std::size_t>(locales));
+  for (std::size_t locale = 0; locale < labels.size(); ++locale) labels[locale] = static_cast<int>(locale % count);
+  return labels;
+}
+
 [[noreturn]] void throw_launcher_lost() { throw failure(CORBEL_PEER_LOST, "the launcher has gone away"); }
 
 }  // namespace
@@ -45,11 +55,13 @@ membership::membership() : channel_(take_channel()) {
   if (!channel_) {
     who_.job = new_job_id();
     who_.key = new_job_key();
+    who_.host_labels = {0};
     return;
   }
   const frame answer = request(frame_kind::hello, encode_hello());
   if (answer.kind != frame_kind::welcome) throw failure(CORBEL_BAD_STATE, answer.payload);
   who_ = decode_welcome(answer.payload);
+  who_.host_labels = pretended_hosts(who_.locales);
 }
 
 membership::~membership() { stop_watching(); }

@@ -41,6 +41,10 @@ struct identity {
   int locale = 0;
   int locales = 1;
   std::vector<setting> flags;  // the options on the launcher's command line
+
+  // The launcher does not send these; membership fills them in.
+  std::vector<int> host_labels = {};  // by locale; equal for those that share a host
+  std::string address = "127.0.0.1";  // the numeric IP address at which the other locales reach this one
 };
 
 // Eight hexadecimal digits.

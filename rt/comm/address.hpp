@@ -44,6 +44,8 @@ constexpr corbel_gptr advance(corbel_gptr at, std::ptrdiff_t bytes) noexcept {
 // The address of `bytes` at `at`. Null if they are another locale's, or plainly not this one's memory.
 std::byte* own_address(corbel_gptr at, std::size_t bytes) noexcept;
 
+constexpr const char* past_the_heap = "that is not within the locale's heap. Check the index and the length.";
+
 // Throws a failure with CORBEL_BAD_ADDRESS.
 [[noreturn]] void throw_bad_address(corbel_gptr at, std::size_t bytes, const char* why);
 

@@ -6,7 +6,10 @@
 
 namespace corbel::rt::comm {
 
-// Opens the transport, and checks that every locale runs the same build. On every locale, after the heap has started.
+// Whether other locales will map this one's heap.
+bool needs_shared_heap(const options& chosen) noexcept;
+
+// Opens the transports, and checks that every locale runs the same build. On every locale, after the heap has started.
 // Peers' messages wait until `serve`. Throws a failure.
 void connect(boot::membership& job, const options& chosen, bool oversubscribed);
 

@@ -11,7 +11,8 @@
 
 namespace corbel::rt::comm {
 
-enum class message_kind : std::uint16_t { answer, spawn, put, get, fetch_add, describe_segment, barrier };
+// The part of this layer that a message is for. Each has verbs of its own.
+enum class message_kind : std::uint8_t { answer, call, access, batch, team, fabric };
 
 // Names a request until its answer comes. Zero for a message that has no answer.
 using ticket = std::uint64_t;
@@ -20,6 +21,7 @@ using ticket = std::uint64_t;
 struct message_header {
   std::uint32_t from;
   message_kind kind;
+  std::uint8_t verb;
   std::uint16_t is_fragment;
   ticket request;
 };

@@ -41,8 +41,8 @@ struct outbox::parcel {
   std::shared_ptr<const void> owner;
 };
 
-outbox::outbox(transport& way, int locale, int locales)
-    : way_(way), locale_(static_cast<std::uint32_t>(locale)), queues_(static_cast<std::size_t>(locales)) {
+outbox::outbox(const ways& all, int locale, int locales)
+    : ways_(all), locale_(static_cast<std::uint32_t>(locale)), queues_(static_cast<std::size_t>(locales)) {
   waiting_.reserve(queues_.size());
 }
 
@@ -70,17 +70,17 @@ void outbox::post(envelope to, pieces payload, std::shared_ptr<const void> owner
 bool outbox::try_whole(envelope to, pieces payload) noexcept {
   assert(payload.size() <= max_pieces);
   // Whatever a peer does because of this message may come back here, by a path that ThreadSanitizer cannot see.
-  sanitizer::release_always(&way_);
+  sanitizer::release_always(&ways_);
   if (size_of(payload) > max_whole_bytes) return false;
-  const message_header header{locale_, to.kind, 0, to.request};
+  const message_header header{locale_, to.kind, to.verb, 0, to.request};
   std::array<std::string_view, 1 + max_pieces> packet{bytes_of(header)};
   std::ranges::copy(payload, packet.begin() + 1);
-  return way_.try_send(to.peer, pieces(packet).first(1 + payload.size()));
+  return ways_.to(to.peer).try_send(to.peer, pieces(packet).first(1 + payload.size()));
 }
 
 bool outbox::try_next_packet(parcel& next) noexcept {
   const bool split = next.total > max_whole_bytes;
-  const message_header header{locale_, next.to.kind, static_cast<std::uint16_t>(split), next.to.request};
+  const message_header header{locale_, next.to.kind, next.to.verb, static_cast<std::uint16_t>(split), next.to.request};
   const fragment_header place{next.number, next.total, next.sent};
   std::array<std::string_view, 2 + max_pieces> packet{bytes_of(header), split ? bytes_of(place) : ""};
 
@@ -93,13 +93,14 @@ bool outbox::try_next_packet(parcel& next) noexcept {
     to_skip -= skipped;
     to_take -= packet[2 + index].size();
   }
-  if (!way_.try_send(next.to.peer, packet)) return false;
+  if (!ways_.to(next.to.peer).try_send(next.to.peer, packet)) return false;
   next.sent += bytes;
   return true;
 }
 
 void outbox::enqueue(parcel& late) noexcept {
   bool was_idle = false;
+  transport& way = ways_.to(late.to.peer);
   {
     const std::lock_guard hold(mutex_);
     const auto peer = static_cast<std::size_t>(late.to.peer);
@@ -112,7 +113,7 @@ void outbox::enqueue(parcel& late) noexcept {
     // Relaxed: the interruption publishes it to the progress thread.
     has_backlog_.store(true, std::memory_order_relaxed);
   }
-  if (was_idle) way_.interrupt();
+  if (was_idle) way.interrupt();
 }
 
 bool outbox::flush() noexcept {

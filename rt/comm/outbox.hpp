@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "rt/comm/message.hpp"
-#include "rt/comm/transport.hpp"
+#include "rt/comm/ways.hpp"
 #include "rt/telemetry/sites.hpp"
 
 namespace corbel::rt::comm {
@@ -17,6 +17,7 @@ namespace corbel::rt::comm {
 struct envelope {
   int peer;
   message_kind kind;
+  std::uint8_t verb = 0;
   ticket request = 0;
 };
 
@@ -24,7 +25,7 @@ class outbox {
  public:
   static constexpr std::size_t max_pieces = 6;
 
-  outbox(transport& way, int locale, int locales);
+  outbox(const ways& all, int locale, int locales);
 
   // For a task: it blocks until the transport has taken all of the message, which is what holds a flood back.
   void send(envelope to, pieces payload, telemetry::site_id site) noexcept;
@@ -51,7 +52,7 @@ class outbox {
   bool try_next_packet(parcel& next) noexcept;
   void enqueue(parcel& late) noexcept;
 
-  transport& way_;
+  const ways& ways_;
   std::uint32_t locale_;
   std::atomic<bool> has_backlog_{false};
 

@@ -23,44 +23,57 @@ constexpr std::chrono::seconds time_for_launcher{5};
 }  // namespace
 
 // The end of each nap takes a core from a worker for a moment, which hurts more where many locales share the cores.
-progress::progress(transport& way, outbox& out, bool oversubscribed) noexcept
-    : way_(way), out_(out), nap_(oversubscribed ? 2000 : 500) {}
+progress::progress(const ways& all, outbox& out, bool oversubscribed) noexcept
+    : out_(out), nap_(oversubscribed ? 2000 : 500) {
+  std::size_t count = 0;
+  for (transport* const way : {all.near.get(), all.far.get()}) {
+    if (way != nullptr) storage_[count++].way = way;
+  }
+  lanes_ = std::span(storage_).first(count);
+}
 
 void progress::start() {
-  thread_ = start_thread("corbel-progress", [this] { run(); });
+  for (lane& each : lanes_) each.thread = start_thread("corbel-progress", [this, &each] { run(each); });
 }
 
 void progress::stop() noexcept {
-  if (!thread_.joinable()) return;
   // Relaxed: the interruption publishes it.
   stopping_.store(true, std::memory_order_relaxed);
-  end_nap();
-  way_.interrupt();
-  thread_.join();
+  for (lane& each : lanes_) {
+    if (!each.thread.joinable()) continue;
+    each.end_nap();
+    each.way->interrupt();
+    each.thread.join();
+  }
 }
 
 bool progress::poll() noexcept {
   // This runs in the midst of some task's wait, and must not change that task's errno.
   const int saved_errno = errno;
-  const bool received = way_.poll();
-  const bool sent = out_.flush();
+  bool moved = false;
+  for (const lane& each : lanes_) moved = each.way->poll() || moved;
+  moved = out_.flush() || moved;
   errno = saved_errno;
-  return received || sent;
+  return moved;
 }
 
 bool progress::poll_as_worker() noexcept {
-  // The look keeps the line shared among workers.
-  if (!worker_polled_.load(std::memory_order_relaxed)) worker_polled_.store(true, std::memory_order_relaxed);
+  for (lane& each : lanes_) {
+    // The look keeps the line shared among workers.
+    if (!each.worker_polled.load(std::memory_order_relaxed)) each.worker_polled.store(true, std::memory_order_relaxed);
+  }
   return poll();
 }
 
 void progress::worker_will_sleep() noexcept {
-  worker_polled_.store(false, std::memory_order_relaxed);
-  end_nap();
+  for (lane& each : lanes_) {
+    each.worker_polled.store(false, std::memory_order_relaxed);
+    each.end_nap();
+  }
 }
 
-void progress::end_nap() noexcept {
-  if (napping_.exchange(0, std::memory_order_acq_rel) != 0) futex_wake(napping_);
+void progress::lane::end_nap() noexcept {
+  if (napping.exchange(0, std::memory_order_acq_rel) != 0) futex_wake(napping);
 }
 
 void progress::give_up_on(int peer, std::string_view why) noexcept {
@@ -68,7 +81,7 @@ void progress::give_up_on(int peer, std::string_view why) noexcept {
   if (abort_at_ != never) return;
   loss_ = fmt::format("cannot reach locale {}: {}", peer, why);
   abort_at_ = clock::now() + time_for_launcher;
-  way_.interrupt();
+  lanes_.front().way->interrupt();
 }
 
 clock::time_point progress::check_for_loss() noexcept {
@@ -77,22 +90,22 @@ clock::time_point progress::check_for_loss() noexcept {
   return abort_at_;
 }
 
-void progress::run() noexcept {
+void progress::run(lane& own) noexcept {
   microseconds retry = first_retry;
   while (!stopping_.load(std::memory_order_relaxed)) {
     const clock::time_point abort_at = check_for_loss();
-    if (worker_polled_.load(std::memory_order_relaxed)) {
+    if (own.worker_polled.load(std::memory_order_relaxed)) {
       // Acquire and release, with `end_nap`: a worker that goes to sleep now either ends the nap or prevents it.
-      napping_.exchange(1, std::memory_order_acq_rel);
-      if (worker_polled_.exchange(false, std::memory_order_relaxed)) futex_wait(napping_, 1, clock::now() + nap_);
-      napping_.store(0, std::memory_order_relaxed);
-    } else if (poll()) {
+      own.napping.exchange(1, std::memory_order_acq_rel);
+      if (own.worker_polled.exchange(false, std::memory_order_relaxed)) futex_wait(own.napping, 1, clock::now() + nap_);
+      own.napping.store(0, std::memory_order_relaxed);
+    } else if (const bool received = own.way->poll(); out_.flush() || received) {
       retry = first_retry;
     } else if (out_.has_backlog()) {
-      way_.sleep(clock::now() + retry);
+      own.way->sleep(clock::now() + retry);
       retry = std::min(2 * retry, slowest_retry);
     } else {
-      way_.sleep(abort_at);
+      own.way->sleep(abort_at);
     }
   }
 }

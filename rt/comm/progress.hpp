@@ -1,21 +1,23 @@
 // Who polls the transport: workers while they have nothing else to do, and otherwise a thread that sleeps.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 #include <thread>
 
 #include "rt/base/cpu.hpp"
 #include "rt/comm/outbox.hpp"
-#include "rt/comm/transport.hpp"
+#include "rt/comm/ways.hpp"
 
 namespace corbel::rt::comm {
 
-// The progress thread is in one of three states.
+// Each transport has a progress thread, since no one call sleeps on both. It is in one of three states.
 //
 //   napping   A worker has polled lately. Messages do not wake the thread, so they cost their senders no system call.
 //             A nap ends by itself, since a worker does not say when it turns from polling to computing.
@@ -25,7 +27,7 @@ namespace corbel::rt::comm {
 // Only the last must never miss an event, and the transport sees to that. A wrong guess about workers costs one nap.
 class progress {
  public:
-  progress(transport& way, outbox& out, bool oversubscribed) noexcept;
+  progress(const ways& all, outbox& out, bool oversubscribed) noexcept;
   progress(const progress&) = delete;
   progress& operator=(const progress&) = delete;
   ~progress() { stop(); }
@@ -44,22 +46,28 @@ class progress {
   void give_up_on(int peer, std::string_view why) noexcept;
 
  private:
-  void run() noexcept;
-  clock::time_point check_for_loss() noexcept;
-  void end_nap() noexcept;
+  struct lane {
+    // Hints, so they are relaxed except where `run` says otherwise.
+    alignas(cache_line) std::atomic<bool> worker_polled{false};
+    std::atomic<std::uint32_t> napping{0};
 
-  transport& way_;
+    transport* way = nullptr;
+    std::thread thread;
+
+    void end_nap() noexcept;
+  };
+
+  void run(lane& own) noexcept;
+  clock::time_point check_for_loss() noexcept;
+
+  std::array<lane, 2> storage_;
+  std::span<lane> lanes_;
   outbox& out_;
   std::chrono::microseconds nap_;
-  std::thread thread_;
 
   std::mutex loss_mutex_;
   std::string loss_;
   clock::time_point abort_at_ = never;
-
-  // Hints, so they are relaxed except where `run` says otherwise.
-  alignas(cache_line) std::atomic<bool> worker_polled_{false};
-  std::atomic<std::uint32_t> napping_{0};
 
   std::atomic<bool> stopping_{false};
 };

@@ -39,10 +39,11 @@ awaited* request_table::close(int peer, ticket request) noexcept {
   return std::exchange(found.requester, nullptr);
 }
 
-simple_request::simple_request(int peer, message_kind kind, pieces payload, std::span<std::byte> answer,
-                               const char* what, telemetry::site_id site) noexcept
+simple_request::simple_request(envelope to, pieces payload, std::span<std::byte> answer, const char* what,
+                               telemetry::site_id site) noexcept
     : answer_(answer), done_(what, site) {
-  net().out.send({peer, kind, net().requests.open(peer, *this)}, payload, site);
+  to.request = net().requests.open(to.peer, *this);
+  net().out.send(to, payload, site);
 }
 
 void simple_request::wait() {
@@ -64,13 +65,13 @@ void answer(const message_header& request, pieces data, std::shared_ptr<const vo
   const corbel_status status = CORBEL_OK;
   std::array<std::string_view, outbox::max_pieces> payload{bytes_of(status)};
   std::ranges::copy(data, payload.begin() + 1);
-  net().out.post({static_cast<int>(request.from), message_kind::answer, request.request},
+  net().out.post({static_cast<int>(request.from), message_kind::answer, 0, request.request},
                  pieces(payload).first(1 + data.size()), std::move(owner));
 }
 
 void refuse(const message_header& request, const error& why) noexcept {
   const std::string encoded = encode_error(why);
-  net().out.post({static_cast<int>(request.from), message_kind::answer, request.request},
+  net().out.post({static_cast<int>(request.from), message_kind::answer, 0, request.request},
                  std::array{std::string_view(encoded)});
 }
 

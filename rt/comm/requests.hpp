@@ -12,6 +12,7 @@
 #include "rt/base/bytes.hpp"
 #include "rt/base/error.hpp"
 #include "rt/comm/message.hpp"
+#include "rt/comm/outbox.hpp"
 #include "rt/task/waiter.hpp"
 
 namespace corbel::rt::comm {
@@ -48,7 +49,7 @@ class request_table {
 // A request whose task waits for it, and whose answer has a known size.
 class simple_request final : public awaited {
  public:
-  simple_request(int peer, message_kind kind, pieces payload, std::span<std::byte> answer, const char* what,
+  simple_request(envelope to, pieces payload, std::span<std::byte> answer, const char* what,
                  telemetry::site_id site) noexcept;
   simple_request(const simple_request&) = delete;
   simple_request& operator=(const simple_request&) = delete;

@@ -6,7 +6,7 @@
 
 #include "rt/base/error.hpp"
 #include "rt/base/process.hpp"
-#include "rt/comm/remote.hpp"
+#include "rt/comm/call/remote.hpp"
 #include "rt/mem/heap.hpp"
 #include "rt/telemetry/page.hpp"
 

@@ -10,6 +10,7 @@
 
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
+#include "rt/base/hosts.hpp"
 #include "rt/base/options.hpp"
 #include "rt/base/placement.hpp"
 #include "rt/base/process.hpp"
@@ -60,7 +61,7 @@ void at_exit(int status, void* /*unused*/) {
 
 mem::heap_config heap_for(const options& in_force, const placement& placed) {
   mem::heap_config heap;
-  heap.shared = process.locales > 1 && in_force.transport != transport_choice::ofi;
+  heap.shared = comm::needs_shared_heap(in_force);
   heap.limit = in_force.memory_limit != 0 ? in_force.memory_limit : placed.memory;
   for (const worker_place& each : placed.workers) heap.numa_nodes.push_back(each.numa_node);
   return heap;
@@ -71,6 +72,7 @@ void start(job_state& job) {
   const boot::identity& who = job.membership->who();
   process.locale = who.locale;
   process.locales = who.locales;
+  set_hosts(who.host_labels);
   job.in_force = resolve_options(job.defaults, who.flags);
   set_log_level(job.in_force.log);
   if (who.locale == 0 && !job.in_force.report.empty()) check_replaceable(job.in_force.report);

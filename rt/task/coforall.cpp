@@ -31,6 +31,7 @@ corbel_status coforall(std::int64_t count, indexed_call call, site_id site) {
   std::vector<deal> deals(static_cast<std::size_t>(std::min(count, workers)));
 
   scope tasks(&no_owner, self.top->parent);
+  tasks.inherit_mark();
   if (self.is_guest()) {
     // In the guest's own deque it can get at them, should every worker stay busy.
     if (!self.deque.make_room(count)) throw std::bad_alloc();

@@ -50,6 +50,7 @@ struct frame {
   frame* below = nullptr;  // the task that runs this one inline, in its join
   local_value* locals = nullptr;
   site_id site = telemetry::unknown_site;
+  site_id mark = telemetry::unknown_site;  // see restrictions.hpp; without one, the task has its scope's
 };
 
 }  // namespace corbel::rt::task

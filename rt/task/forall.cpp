@@ -92,6 +92,7 @@ corbel_status run_shares(std::uint64_t shares, site_id site, TaskFor task_for) n
     return fail(CORBEL_NO_MEMORY, "there is no memory for a loop");
 
   scope tasks(&no_owner, self.top->parent);
+  tasks.inherit_mark();
   tasks.add_local(static_cast<std::int64_t>(shares));
   sanitizer::release(tasks.begin_token());
 

@@ -5,6 +5,7 @@
 
 #include "rt/base/process.hpp"
 #include "rt/task/pool.hpp"
+#include "rt/task/restrictions.hpp"
 #include "rt/task/worker.hpp"
 
 namespace corbel::rt::task {
@@ -45,6 +46,7 @@ class spinner {
  public:
   spinner(worker& self, clock::time_point deadline) noexcept
       : self_(self), deadline_(deadline), failed_before_(self.failed_spins) {
+    require_that_waiting_is_allowed();
     self.set_activity(idle);
   }
 

@@ -70,9 +70,9 @@ corbel_status scope::join(worker& self, site_id site) noexcept {
 
 namespace {
 
-[[gnu::noinline]] corbel_status open_on_new_thread(corbel_scope* storage) noexcept {
+[[gnu::noinline]] corbel_status open_carefully(corbel_scope* storage) noexcept {
   if (storage == nullptr) return fail(CORBEL_BAD_ARGUMENT, "corbel_scope_open was given no scope");
-  new (storage) scope(&no_owner, nullptr);
+  (new (storage) scope(this_worker != nullptr ? this_worker->scope_token : &no_owner, nullptr))->inherit_mark();
   return is_running() ? CORBEL_OK : fail_not_running("corbel_scope_open");
 }
 
@@ -89,8 +89,8 @@ using namespace corbel::rt::task;
 
 corbel_status corbel_scope_open(corbel_scope* storage) noexcept {
   const worker* const self = this_worker;
-  if (self == nullptr || storage == nullptr) [[unlikely]]
-    return open_on_new_thread(storage);
+  if (self == nullptr || storage == nullptr || may_be_marked()) [[unlikely]]
+    return open_carefully(storage);
   new (storage) scope(self->scope_token, nullptr);
   return CORBEL_OK;
 }

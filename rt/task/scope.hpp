@@ -8,6 +8,7 @@
 #include <new>
 
 #include "rt/base/error.hpp"
+#include "rt/task/restrictions.hpp"
 #include "rt/task/waiter.hpp"
 
 namespace corbel::rt::task {
@@ -36,6 +37,12 @@ class scope {
   void add_shared(std::int64_t tasks) noexcept { shared_.fetch_add(tasks, std::memory_order_relaxed); }
   // The scope may be gone before this returns.
   void finish_shared(std::int64_t tasks) noexcept;
+
+  // For the opener, before it begins a task.
+  void inherit_mark() noexcept {
+    if (may_be_marked()) mark_ = running_mark();
+  }
+  [[nodiscard]] site_id mark() const noexcept { return mark_; }
 
   // For a child that runs on another locale. A null `failed` is success.
   void add_external() noexcept { add_shared(1); }
@@ -79,6 +86,7 @@ class scope {
   const scope* outer_;
   std::atomic<corbel_status> failure_{CORBEL_OK};
   std::atomic<bool> cancelled_{false};
+  site_id mark_ = unmarked;
 
   // Left unset until needed, since opening a scope is on the hottest path.
   error* first_error_;  // set by the task that set failure_

@@ -68,7 +68,7 @@ void submit(corbel_task_fn body, void* pointer, site_id site) noexcept {
   announce_task();
 }
 
-nested_task::nested_task(site_id site) noexcept : own_{nullptr, current_worker().top, nullptr, site} {
+nested_task::nested_task(site_id site) noexcept : own_{nullptr, current_worker().top, nullptr, site, running_mark()} {
   this_worker->top = &own_;
 }
 

@@ -52,6 +52,7 @@ clock::time_point deadline_after(std::int64_t timeout) noexcept {
 }
 
 void yield_task() noexcept {
+  require_that_waiting_is_allowed();
   worker& self = current_worker();
   if (self.is_guest()) return sleep_until(clock::now() + std::chrono::microseconds(1));
   poll(self);

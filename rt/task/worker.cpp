@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "rt/task/overflow.hpp"
+#include "rt/task/restrictions.hpp"
 #include "rt/task/schedule.hpp"
 #include "rt/task/sleep.hpp"
 #include "rt/task/waiter.hpp"
@@ -71,6 +72,7 @@ void worker::expire_timers(clock::time_point now) noexcept {
 }
 
 void worker::suspend() noexcept {
+  require_that_waiting_is_allowed();
   if (is_fairness_turn(*this)) start_one_first = true;
   carrier* next = start_one_first ? nullptr : next_ready();
   if (next == nullptr && spares != nullptr) {

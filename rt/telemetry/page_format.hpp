@@ -9,8 +9,9 @@
 namespace corbel::rt::telemetry {
 
 // The values are on the page. Add at the end, and name the new one below.
-enum class operation : std::uint8_t { put, get, atomic, spawn, barrier };
-constexpr std::array<std::string_view, 5> operation_names{"put", "get", "atomic", "spawn", "barrier"};
+enum class operation : std::uint8_t { put, get, atomic, spawn, barrier, collective, handler, batch };
+constexpr std::array<std::string_view, 8> operation_names{"put",     "get",        "atomic",  "spawn",
+                                                          "barrier", "collective", "handler", "batch"};
 
 namespace format {
 

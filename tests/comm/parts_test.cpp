@@ -1,7 +1,6 @@
 // The parts beneath remote calls, each alone: the ring, fragments, tickets, the tree and the transports' guards.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <netinet/in.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -13,11 +12,11 @@
 #include <vector>
 
 #include "rt/comm/assembler.hpp"
-#include "rt/comm/lender.hpp"
+#include "rt/comm/call/tree.hpp"
 #include "rt/comm/outbox.hpp"
 #include "rt/comm/requests.hpp"
-#include "rt/comm/ring.hpp"
-#include "rt/comm/tree.hpp"
+#include "rt/comm/shm/lender.hpp"
+#include "rt/comm/shm/ring.hpp"
 
 namespace corbel::rt::comm {
 namespace {
@@ -102,8 +101,9 @@ std::vector<std::string> arrived;
 void keep(const message& whole) { arrived.push_back(whole.too_large ? "too large" : whole.keep()); }
 
 TEST(outbox, a_full_peer_holds_up_no_other) {
-  recording_transport way;
-  outbox out(way, 0, 3);
+  const ways all{nullptr, std::make_unique<recording_transport>(), {0, 0, 0}};
+  auto& way = static_cast<recording_transport&>(*all.far);
+  outbox out(all, 0, 3);
   way.first_is_full = true;
   out.post({1, message_kind::answer}, std::array{std::string_view(std::string(100, 'a'))});
   out.post({2, message_kind::answer}, std::array{std::string_view(std::string(20'000, 'b'))});
@@ -120,13 +120,14 @@ TEST(outbox, a_full_peer_holds_up_no_other) {
 }
 
 TEST(assembler, joins_fragments_in_any_order) {
-  recording_transport way;
-  outbox out(way, 0, 2);
+  const ways only{nullptr, std::make_unique<recording_transport>(), {0, 0}};
+  auto& way = static_cast<recording_transport&>(*only.far);
+  outbox out(only, 0, 2);
   std::vector<std::string> sent;
   for (const std::size_t bytes :
        {std::size_t{9}, max_whole_bytes, max_whole_bytes + 1, 3 * max_fragment_bytes, std::size_t{700'000}}) {
     const std::string_view all = sent.emplace_back(pattern(bytes, bytes));
-    out.post({1, message_kind::spawn}, std::array{all.substr(0, 5), all.substr(5, 0), all.substr(5)});
+    out.post({1, message_kind::call}, std::array{all.substr(0, 5), all.substr(5, 0), all.substr(5)});
   }
   while (out.flush()) {
   }
@@ -140,7 +141,7 @@ TEST(assembler, joins_fragments_in_any_order) {
 
 TEST(assembler, refuses_packets_whose_lengths_do_not_fit) {
   const auto fragment = [](std::uint32_t from, fragment_header place) {
-    return byte_writer().value(message_header{from, message_kind::spawn, 1, 0}).value(place).raw("four").take();
+    return byte_writer().value(message_header{from, message_kind::call, 0, 1, 0}).value(place).raw("four").take();
   };
   assembler in(2, keep);
   arrived.clear();
@@ -204,28 +205,6 @@ TEST(lender, lends_only_to_who_knows_the_key) {
   struct stat facts{};
   ASSERT_EQ(::fstat(borrow(bank.address(), 42, 7).get(), &facts), 0);
   EXPECT_EQ(facts.st_size, 123);
-}
-
-TEST(ofi, listens_on_loopback_and_drops_a_packet_without_the_key) {
-  const listener above{[](std::string_view packet) noexcept { arrived.emplace_back(packet); },
-                       [](int, std::string_view why) noexcept { ADD_FAILURE() << why; }};
-  const auto open = [&](std::uint64_t key) { return open_ofi({"job", key, 0, 3, {}}, above); };
-  const std::array all{open(1), open(2), open(1)};
-  const std::array addresses{all[0]->address(), all[1]->address(), all[2]->address()};
-  for (const auto& each : all) each->meet(addresses);
-  ASSERT_EQ(ntohl(byte_reader(addresses[0]).value<sockaddr_in>().sin_addr.s_addr), INADDR_LOOPBACK);
-
-  // The receiver's poll finds something exactly when a packet has come.
-  arrived.clear();
-  for (const auto& [sender, text] : {std::pair(1U, "stranger"), {2U, "member"}}) {
-    bool sent = false;
-    do {
-      sent = sent || all[sender]->try_send(0, std::array{std::string_view(text)});
-      all[sender]->poll();
-    } while (!all[0]->poll());
-  }
-  EXPECT_THAT(arrived, ElementsAre("member"));
-  for (const auto& each : all) each->close();
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
-/* Global pointers, one-sided access to any locale's memory, and teams. Include <corbel/corbel.h> instead. */
+/* Global pointers, and one-sided access to any locale's memory. Include <corbel/corbel.h> instead. */
 #ifndef CORBEL_ABI_COMM_H
 #define CORBEL_ABI_COMM_H
 
+#include "number.h"
 #include "site.h"
 #include "status.h"
 
@@ -39,27 +40,10 @@ CORBEL_API corbel_status corbel_put(corbel_gptr target, const void* source, size
 /* Copies `bytes` from `source`, on any locale, into `target`. Otherwise as corbel_put. */
 CORBEL_API corbel_status corbel_get(void* target, corbel_gptr source, size_t bytes, corbel_site site) CORBEL_NOEXCEPT;
 
-/* The type of an atomic word. Integers wrap around, so unsigned ones use the same codes. */
-typedef int32_t corbel_type;
-enum { CORBEL_INT32 = 1, CORBEL_INT64 = 2, CORBEL_FLOAT32 = 3, CORBEL_FLOAT64 = 4 };
-
 /* Adds `*operand` to the word at `target` and stores its old value in `*before`, unless that is null. It is
  * sequentially consistent, also with the owner's own atomic instructions on that word. Otherwise as corbel_put; a word
  * that is not aligned to its size is a CORBEL_BAD_ADDRESS, and an unknown type a CORBEL_BAD_ARGUMENT. */
 CORBEL_API corbel_status corbel_fetch_add(corbel_gptr target, corbel_type type, const void* operand, void* before,
                                           corbel_site site) CORBEL_NOEXCEPT;
-
-/* A set of locales that make collective calls together. The handle is a plain value, the same on every member. */
-typedef struct corbel_team {
-  uint64_t opaque;
-} corbel_team;
-
-/* The team of all locales. From any thread; never blocks. */
-CORBEL_API corbel_team corbel_world(void) CORBEL_NOEXCEPT;
-
-/* Returns when one task on each member has called it. What any of them did before is then visible to all.
- * Blocks the calling task, not its worker. From any thread. Fails with CORBEL_BAD_ARGUMENT for an unknown team, and
- * with CORBEL_BAD_STATE if another task of this locale is in the team's barrier. */
-CORBEL_API corbel_status corbel_team_barrier(corbel_team team, corbel_site site) CORBEL_NOEXCEPT;
 
 #endif

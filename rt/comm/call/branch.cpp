@@ -1,0 +1,147 @@
+// Branches, and the one that serves a spawn message.
+#include "rt/comm/call/branch.hpp"
+
+#include <memory>
+#include <utility>
+
+#include "rt/base/sanitizer.hpp"
+#include "rt/comm/call/outcomes.hpp"
+#include "rt/comm/handlers.hpp"
+#include "rt/comm/network.hpp"
+#include "rt/task/spawn.hpp"
+#include "rt/telemetry/counters.hpp"
+
+namespace corbel::rt::comm {
+namespace {
+
+void write_site(byte_writer& writer, telemetry::site_id id) {
+  writer.value<std::uint8_t>(id != telemetry::unknown_site ? 1 : 0);
+  if (id == telemetry::unknown_site) return;
+  const telemetry::site_record& site = telemetry::site_of(id);
+  writer.value(site.hash).value(site.line).text(site.file).text(site.name);
+}
+
+telemetry::site_id read_site(byte_reader& reader) {
+  if (reader.value<std::uint8_t>() == 0) return telemetry::unknown_site;
+  const auto known = telemetry::find_site(reader.value<std::uint64_t>());
+  const auto line = reader.value<std::uint32_t>();
+  const std::string_view file = reader.text();
+  const std::string_view name = reader.text();
+  return known ? *known : telemetry::intern_site(file, line, name);
+}
+
+// The handler passes the call on and the last outcome sends the answer, so a locale whose workers are all busy holds
+// up its own body only, and not the start of those beneath it.
+class relay final : public branch {
+ public:
+  // Throws a failure if the message is malformed.
+  explicit relay(const message& arrived) : request_(arrived.header), bytes_(arrived.keep()) {
+    byte_reader reader(bytes_);
+    header_ = reader.value<spawn_header>();
+    argument_ = reader.raw(header_.argument_bytes);
+    sites_ = decode_sites(reader.rest());
+    if (!header_.targets.is_valid(process.locales) || header_.targets.root() != process.locale) {
+      throw failure(CORBEL_BAD_ARGUMENT, "a spawn came to a locale that it was not for");
+    }
+  }
+
+  // A program's ThreadSanitizer does not see the reference count, so each holder releases `this` before it lets go.
+  ~relay() { sanitizer::acquire(this); }
+
+  static void start(const std::shared_ptr<relay>& self) noexcept {
+    self->self_ = self;
+    spawn_header onward = self->header_;
+    onward.targets = onward.targets.without_root();
+    self->spread(onward, self->sites_, [&](envelope to, const spawn_header& header) {
+      net().out.post(to, std::array{bytes_of(header), std::string_view(self->bytes_).substr(sizeof header)}, self);
+    });
+    task::submit(run, self.get(), self->sites_.site);
+    sanitizer::release(self.get());
+  }
+
+ private:
+  static corbel_status run(void* pointer) noexcept {
+    auto& self = *static_cast<relay*>(*static_cast<void**>(pointer));
+    self.finish_own(self.run_own());
+    return CORBEL_OK;
+  }
+
+  // The body is looked up here and not in the handler, since that may wait for the loader's lock.
+  [[nodiscard]] std::string run_own() const noexcept {
+    try {
+      const auto body = reinterpret_cast<corbel_remote_fn>(from_code(header_.body));
+      if (body == nullptr) throw failure(CORBEL_BAD_ARGUMENT, "a spawn has no body");
+      return run_body(body, argument_, sites_.site, header_.wants_reply != 0);
+    } catch (...) {
+      return failure_record(process.locale, *current_error());
+    }
+  }
+
+  void finished() noexcept override { answer(request_, records(), std::move(self_)); }
+
+  message_header request_;
+  std::string bytes_;
+  spawn_header header_{};
+  std::string_view argument_;
+  call_sites sites_{};
+  std::shared_ptr<relay> self_;  // until the answer is posted
+};
+
+}  // namespace
+
+std::string encode_sites(call_sites sites) {
+  byte_writer writer;
+  write_site(writer, sites.site);
+  write_site(writer, sites.array);
+  return writer.take();
+}
+
+call_sites decode_sites(std::string_view bytes) {
+  byte_reader reader(bytes);
+  return {read_site(reader), read_site(reader)};
+}
+
+envelope branch::open_child(int index, const spawn_header& header, call_sites sites) noexcept {
+  child& next = children_[static_cast<std::size_t>(index)];
+  next.parent = this;
+  next.locale = header.targets.root();
+  // Relaxed: the own part is unfinished, so the count cannot reach zero meanwhile.
+  unfinished_.fetch_add(1, std::memory_order_relaxed);
+  if (header.counted != 0) {
+    telemetry::count_traffic(sites.site, sites.array, telemetry::operation::spawn, next.locale, header.argument_bytes);
+  }
+  return {next.locale, message_kind::call, 0, net().requests.open(next.locale, next)};
+}
+
+void branch::child::answered(error_ptr failed, std::string_view data) noexcept {
+  try {
+    if (!failed) records = data;
+  } catch (const std::bad_alloc&) {
+    failed = current_error();
+  }
+  if (failed) records = failure_record(locale, *failed);
+  parent->finish_part();
+}
+
+void branch::finish_own(std::string record) noexcept {
+  own_ = std::move(record);
+  finish_part();
+}
+
+void branch::finish_part() noexcept {
+  sanitizer::release(&unfinished_);
+  // Release and acquire: the last to finish sees the records of all.
+  if (unfinished_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  sanitizer::acquire(&unfinished_);
+  finished();
+}
+
+std::array<std::string_view, 1 + fan_out> branch::records() const noexcept {
+  std::array<std::string_view, 1 + fan_out> all{own_};
+  for (std::size_t index = 0; index < children_.size(); ++index) all[1 + index] = children_[index].records;
+  return all;
+}
+
+void handle_call(const message& arrived) { relay::start(std::make_shared<relay>(arrived)); }
+
+}  // namespace corbel::rt::comm

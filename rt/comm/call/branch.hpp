@@ -1,0 +1,81 @@
+// One locale's share in a remote call: it passes the call on to its children, and collects their outcomes and its own.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "rt/comm/call/code.hpp"
+#include "rt/comm/call/tree.hpp"
+#include "rt/comm/outbox.hpp"
+#include "rt/comm/requests.hpp"
+#include "rt/telemetry/sites.hpp"
+
+namespace corbel::rt::comm {
+
+// A spawn message is this, the argument, and then the call's two sites.
+struct spawn_header {
+  code_ref body;
+  std::uint64_t argument_bytes;
+  subtree targets;
+  std::uint16_t counted;
+  std::uint16_t wants_reply;
+};
+static_assert(sizeof(spawn_header) % 16 == 0, "the argument that follows is aligned");
+
+struct call_sites {
+  telemetry::site_id site;
+  telemetry::site_id array;
+};
+
+// A site travels as its hash, for a quick look-up, and in full, for a locale that has not met it.
+std::string encode_sites(call_sites sites);
+call_sites decode_sites(std::string_view bytes);
+
+class branch {
+ public:
+  branch(const branch&) = delete;
+  branch& operator=(const branch&) = delete;
+
+ protected:
+  branch() = default;
+  ~branch() = default;
+
+  // Cuts `header.targets` into parts, and has `send(envelope, header)` send each to its root.
+  template <class Send>
+  void spread(spawn_header header, call_sites sites, Send send) noexcept {
+    const subtree all = header.targets;
+    for (int index = 0; index < all.parts(); ++index) {
+      header.targets = all.part(index);
+      send(open_child(index, header, sites), header);
+    }
+  }
+
+  // To be called once, after `spread`, with this locale's own record. The branch may be gone before it returns.
+  void finish_own(std::string record) noexcept;
+
+  // Called once, on any thread, when all outcomes are in. It must not block.
+  virtual void finished() noexcept = 0;
+
+  [[nodiscard]] std::array<std::string_view, 1 + fan_out> records() const noexcept;
+
+ private:
+  struct child final : awaited {
+    void answered(error_ptr failed, std::string_view data) noexcept override;
+
+    branch* parent = nullptr;
+    int locale = 0;
+    std::string records;
+  };
+
+  envelope open_child(int index, const spawn_header& header, call_sites sites) noexcept;
+  void finish_part() noexcept;
+
+  std::string own_;
+  std::array<child, fan_out> children_;
+  std::atomic<int> unfinished_{1};  // the own part, and the children that have not answered
+};
+
+}  // namespace corbel::rt::comm

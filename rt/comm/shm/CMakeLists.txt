@@ -1,0 +1,1 @@
+target_sources(corbel_comm PRIVATE lender.cpp shm.cpp)

@@ -1,0 +1,153 @@
+// One connection for each file: the borrower sends the key and a number, and gets the file or the end of the stream.
+#include "rt/comm/shm/lender.hpp"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstddef>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "rt/base/error.hpp"
+#include "rt/base/thread.hpp"
+
+namespace corbel::rt::comm {
+namespace {
+
+struct request {
+  std::uint64_t key;
+  std::uint64_t number;
+};
+
+constexpr socklen_t name_offset = offsetof(sockaddr_un, sun_path);
+
+// One byte, and room for a descriptor beside it.
+struct file_note {
+  file_note() noexcept {
+    header.msg_iov = &data;
+    header.msg_iovlen = 1;
+    header.msg_control = control;
+    header.msg_controllen = sizeof control;
+  }
+  file_note(const file_note&) = delete;
+  file_note& operator=(const file_note&) = delete;
+  ~file_note() = default;
+
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))]{};
+  msghdr header{};
+};
+
+template <class Call>
+auto uninterrupted(Call call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+// Any user can connect to an abstract name, or bind one that has been given up, so both ends check.
+bool is_same_user(int socket) noexcept {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == ::geteuid();
+}
+
+}  // namespace
+
+lender::lender(std::uint64_t key, std::function<int(std::uint32_t)> find)
+    : key_(key),
+      find_(std::move(find)),
+      socket_(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)),
+      stop_event_(::eventfd(0, EFD_CLOEXEC)) {
+  sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
+  auto* const generic = reinterpret_cast<sockaddr*>(&name);
+  socklen_t size = sizeof name;
+  // Binding no name has the kernel pick a free abstract one.
+  if (!socket_ || !stop_event_ || ::bind(socket_.get(), generic, name_offset) != 0 ||
+      ::listen(socket_.get(), SOMAXCONN) != 0 || ::getsockname(socket_.get(), generic, &size) != 0) {
+    throw_errno("cannot open the socket that shares memory with other locales");
+  }
+  address_.assign(name.sun_path, size - name_offset);
+  thread_ = start_thread("corbel-lender", [this] { serve(); });
+}
+
+void lender::close() noexcept {
+  if (!thread_.joinable()) return;
+  ::eventfd_write(stop_event_.get(), 1);
+  thread_.join();
+  socket_.reset();
+  stop_event_.reset();
+}
+
+void lender::serve() noexcept {
+  constexpr std::size_t first_client = 2;
+  std::vector<pollfd> watched{{stop_event_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}};
+  while (watched[0].revents == 0) {
+    if (::poll(watched.data(), watched.size(), -1) < 0) continue;
+    for (std::size_t index = watched.size(); index-- > first_client;) {
+      if (watched[index].revents == 0) continue;
+      const unique_fd client(watched[index].fd);
+      answer(client.get());
+      watched[index] = watched.back();
+      watched.pop_back();
+    }
+    if (watched[1].revents == 0) continue;
+    unique_fd client(::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (client && is_same_user(client.get())) {
+      watched.push_back({client.release(), POLLIN, 0});
+    } else if (!client) {
+      // Out of descriptors. The borrower stays queued, and the socket readable.
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+  }
+  for (std::size_t index = first_client; index < watched.size(); ++index) ::close(watched[index].fd);
+}
+
+void lender::answer(int client) const noexcept {
+  request asked{};
+  if (::recv(client, &asked, sizeof asked, 0) != sizeof asked || asked.key != key_) return;
+  const int file = find_(static_cast<std::uint32_t>(asked.number));
+  if (file < 0) return;
+  file_note reply;
+  auto* const rights = reinterpret_cast<cmsghdr*>(reply.control);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  rights->cmsg_len = CMSG_LEN(sizeof file);
+  std::memcpy(CMSG_DATA(rights), &file, sizeof file);
+  ::sendmsg(client, &reply.header, MSG_NOSIGNAL);
+}
+
+unique_fd borrow(std::string_view address, std::uint64_t key, std::uint32_t number) {
+  sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
+  const auto size = static_cast<socklen_t>(name_offset + address.copy(name.sun_path, sizeof name.sun_path));
+  const unique_fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+  if (!socket ||
+      uninterrupted([&] { return ::connect(socket.get(), reinterpret_cast<sockaddr*>(&name), size); }) != 0) {
+    throw_errno("cannot connect to it");
+  }
+  if (!is_same_user(socket.get())) throw failure(CORBEL_PEER_LOST, "its socket belongs to another user");
+
+  const request asked{key, number};
+  file_note reply;
+  if (uninterrupted([&] { return ::send(socket.get(), &asked, sizeof asked, MSG_NOSIGNAL); }) < 0 ||
+      uninterrupted([&] { return ::recvmsg(socket.get(), &reply.header, MSG_CMSG_CLOEXEC); }) < 0) {
+    throw_errno("cannot ask for its memory");
+  }
+  const cmsghdr* const rights = CMSG_FIRSTHDR(&reply.header);
+  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS || rights->cmsg_len != CMSG_LEN(sizeof(int))) {
+    throw failure(CORBEL_PEER_LOST, (reply.header.msg_flags & MSG_CTRUNC) != 0
+                                        ? "this locale has no file descriptor left; raise `ulimit -n`"
+                                        : "it did not share its memory");
+  }
+  int file = -1;
+  std::memcpy(&file, CMSG_DATA(rights), sizeof file);
+  return unique_fd(file);
+}
+
+}  // namespace corbel::rt::comm

@@ -1,0 +1,1 @@
+corbel_plain_test(comm_ofi CORE SOURCES transport_test.cpp)
