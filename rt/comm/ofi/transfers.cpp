@@ -64,6 +64,12 @@ void start_transfer(const transfer& what, completion& done, telemetry::site_id s
   }
 }
 
+constinit bool the_nic_does_atomics = false;
+
+void start_atomic(const atomic_request& /*what*/, completion& /*done*/, telemetry::site_id /*site*/) {
+  throw failure(CORBEL_BAD_STATE, "the provider was not opened for atomics");
+}
+
 void handle_fabric(const message& arrived) {
   if (!net().way.far) throw failure(CORBEL_BAD_ARGUMENT, "this locale does not use libfabric");
   segment_key told;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <corbel/abi/comm.h>
+#include <corbel/abi/number.h>
 
 #include <cstddef>
 
@@ -30,5 +31,25 @@ struct transfer {
 // May block the task, for a key or for room, which bounds the operations in flight. Transfers complete in any order.
 // Throws a failure for a bad address, and has then started nothing.
 void start_transfer(const transfer& what, completion& done, telemetry::site_id site);
+
+// Set before the job runs.
+[[gnu::visibility("hidden")]] extern constinit bool the_nic_does_atomics;
+
+// If true, every atomic on the heap must go through `start_atomic`, also on a near locale's and on the caller's own: a
+// NIC's atomics and a CPU's do not exclude each other. Always false in a job of one locale.
+inline bool atomics_by_nic() noexcept { return the_nic_does_atomics; }
+
+// The operation suits the type. The operands are copied by the start, and nothing local needs to be aligned.
+struct atomic_request {
+  corbel_gptr remote;  // in the heap of any locale, and aligned for the type
+  corbel_type type;
+  corbel_op op;
+  const void* operand;   // not read by a load
+  const void* expected;  // read by a compare-and-swap alone
+  void* before;          // null if the old value is not wanted; in use until the operation has ended
+};
+
+// Only if `atomics_by_nic()`. Otherwise as `start_transfer`.
+void start_atomic(const atomic_request& what, completion& done, telemetry::site_id site);
 
 }  // namespace corbel::rt::comm
