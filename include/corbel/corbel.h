@@ -9,6 +9,7 @@
 #include "abi/loop.h"
 #include "abi/memory.h"
 #include "abi/number.h"
+#include "abi/per_locale.h"
 #include "abi/remote.h"
 #include "abi/site.h"
 #include "abi/status.h"

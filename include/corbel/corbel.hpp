@@ -15,6 +15,7 @@
 #include <corbel/loop.hpp>
 #include <corbel/memory.hpp>
 #include <corbel/owned.hpp>
+#include <corbel/per_locale.hpp>
 #include <corbel/range.hpp>
 #include <corbel/reduce.hpp>
 #include <corbel/region.hpp>

@@ -6,6 +6,7 @@
 #include <memory>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace corbel {
 inline namespace v1 {
@@ -19,7 +20,13 @@ struct future_state {
   corbel_scope task;
   result<T> returned;
   site begun_at;
+
+  // For a task on another locale, whose result comes as bytes.
+  std::vector<unsigned char> reply;
+  T (*decode)(const std::vector<unsigned char>& bytes) = nullptr;
 };
+
+struct future_maker;
 
 }  // namespace detail
 
@@ -55,6 +62,7 @@ class future {
     require_valid();
     const std::unique_ptr<detail::future_state<T>> state = std::move(state_);
     detail::check(corbel_scope_join(&state->task, where.handle()));
+    if (state->decode != nullptr) return state->decode(state->reply);
     return state->returned.take();
   }
 
@@ -71,8 +79,7 @@ class future {
   }
 
  private:
-  template <class Function>
-  friend future<std::invoke_result_t<std::decay_t<Function>&>> async(Function&& function, site where);
+  friend struct detail::future_maker;
 
   void require_valid() const {
     if (!state_) detail::throw_error(CORBEL_BAD_STATE, "this future has no task: get was called, or it was moved from");
@@ -86,17 +93,31 @@ class future {
   std::unique_ptr<detail::future_state<T>> state_;
 };
 
+namespace detail {
+
+struct future_maker {
+  // `begin(state)` begins the one task.
+  template <class T, class Begin>
+  static future<T> make(site where, Begin begin) {
+    auto state = std::make_unique<future_state<T>>(where);
+    check(corbel_scope_open(&state->task));
+    future<T> made;
+    made.state_ = std::move(state);
+    begin(*made.state_);
+    return made;
+  }
+};
+
+}  // namespace detail
+
 template <class Function>
 future<std::invoke_result_t<std::decay_t<Function>&>> async(Function&& function, site where) {
   using T = std::invoke_result_t<std::decay_t<Function>&>;
-  auto state = std::make_unique<detail::future_state<T>>(where);
-  detail::check(corbel_scope_open(&state->task));
-  future<T> made;
-  made.state_ = std::move(state);
-  detail::begin_task(
-      &made.state_->task,
-      [into = &made.state_->returned, own = std::forward<Function>(function)]() mutable { into->fill(own); }, where);
-  return made;
+  return detail::future_maker::make<T>(where, [&](detail::future_state<T>& state) {
+    detail::begin_task(
+        &state.task, [into = &state.returned, own = std::forward<Function>(function)]() mutable { into->fill(own); },
+        where);
+  });
 }
 
 }  // namespace v1

@@ -1,4 +1,4 @@
-// Running a closure on other locales: on, coforall_locales and scope::begin_on.
+// Running a closure on other locales: on, fast_on, async_on, coforall_locales and scope::begin_on.
 //
 // A body is called as const. It captures plain values only, and gets anything else through `with`.
 #pragma once
@@ -6,6 +6,7 @@
 #include <corbel/abi/remote.h>
 
 #include <corbel/error.hpp>
+#include <corbel/future.hpp>
 #include <corbel/plain.hpp>
 #include <corbel/site.hpp>
 #include <corbel/task.hpp>
@@ -17,6 +18,7 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace corbel {
 inline namespace v1 {
@@ -67,32 +69,86 @@ corbel_status receive_result(void* slot, int /*locale*/, const void* data, std::
   return invoke_body([&] { static_cast<std::optional<T>*>(slot)->emplace(decoder(data, bytes).take<T>()); });
 }
 
+inline corbel_status keep_reply(void* slot, int /*locale*/, const void* data, std::size_t bytes) noexcept {
+  const auto* const first = static_cast<const unsigned char*>(data);
+  return invoke_body([&] { static_cast<std::vector<unsigned char>*>(slot)->assign(first, first + bytes); });
+}
+
+// `send_call` is corbel_on or corbel_fast_on.
+template <class Send, class Call>
+typename Call::result call_and_wait(Send send_call, int locale, const Call& call, site where) {
+  using result = typename Call::result;
+  const auto send = [&](corbel_receive_fn receive, void* slot) {
+    check(send_call(locale, &Call::template serve<!std::is_void_v<result>>, call.request.data(), call.request.size(),
+                    receive, slot, where.handle()));
+  };
+  if constexpr (std::is_void_v<result>) {
+    send(nullptr, nullptr);
+  } else {
+    std::optional<result> slot;
+    send(&receive_result<result>, &slot);
+    // A value of no bytes, such as an empty tuple, makes no reply.
+    if (!slot.has_value()) return decoder(nullptr, 0).take<result>();
+    return result(std::move(*slot));
+  }
+}
+
 }  // namespace detail
 
 // Runs `body` on `locale`, waits for it, and returns a copy of its result. It copies and throws the same whether or not
 // `locale` is here().
 template <class F, class... Items>
 auto on(int locale, const detail::arguments<Items...>& given, F body, site where = std::source_location::current()) {
-  const detail::remote_call call(body, given);
-  using result = typename decltype(call)::result;
-  const auto send = [&](corbel_receive_fn receive, void* slot) {
-    detail::check(corbel_on(locale, &decltype(call)::template serve<!std::is_void_v<result>>, call.request.data(),
-                            call.request.size(), receive, slot, where.handle()));
-  };
-  if constexpr (std::is_void_v<result>) {
-    send(nullptr, nullptr);
-  } else {
-    std::optional<result> slot;
-    send(&detail::receive_result<result>, &slot);
-    // A value of no bytes, such as an empty tuple, makes no reply.
-    if (!slot.has_value()) return detail::decoder(nullptr, 0).take<result>();
-    return result(std::move(*slot));
-  }
+  return detail::call_and_wait(corbel_on, locale, detail::remote_call(body, given), where);
 }
 
 template <class F>
 auto on(int locale, F body, site where = std::source_location::current()) {
   return corbel::on(locale, with(), std::move(body), where);
+}
+
+// As `on`, for a short handler that never waits or communicates. It needs no task and no free worker. A locale runs one
+// handler at a time; corbel_fast_on has the rules.
+template <class F, class... Items>
+auto fast_on(int locale, const detail::arguments<Items...>& given, F handler,
+             site where = std::source_location::current()) {
+  return detail::call_and_wait(corbel_fast_on, locale, detail::remote_call(handler, given), where);
+}
+
+template <class F>
+auto fast_on(int locale, F handler, site where = std::source_location::current()) {
+  return corbel::fast_on(locale, with(), std::move(handler), where);
+}
+
+// As `on`, but it returns a future as soon as the call is on its way.
+template <class F, class... Items>
+[[nodiscard]] auto async_on(int locale, const detail::arguments<Items...>& given, F body,
+                            site where = std::source_location::current()) {
+  const detail::remote_call call(body, given);
+  using result = typename decltype(call)::result;
+  constexpr bool replies = !std::is_void_v<result>;
+  return detail::future_maker::make<result>(where, [&](detail::future_state<result>& state) {
+    if constexpr (replies) {
+      state.decode = [](const std::vector<unsigned char>& bytes) {
+        return detail::decoder(bytes.data(), bytes.size()).take<result>();
+      };
+    }
+    detail::check(corbel_begin_on(&state.task, locale, &decltype(call)::template serve<replies>, call.request.data(),
+                                  call.request.size(), replies ? &detail::keep_reply : nullptr, &state.reply,
+                                  where.handle()));
+  });
+}
+
+template <class F>
+[[nodiscard]] auto async_on(int locale, F body, site where = std::source_location::current()) {
+  return corbel::async_on(locale, with(), std::move(body), where);
+}
+
+// Runs `function` and returns its result. Any communication by it, or by the tasks of the scopes and loops that it
+// opens, throws a corbel::error that names the line.
+template <std::invocable Function>
+std::invoke_result_t<Function&> local_only(Function function, site where = std::source_location::current()) {
+  return detail::call_through(corbel_local_only, function, where);
 }
 
 // Runs `body` once on every locale, all at the same time, and waits for all. Then it throws the exception of the lowest
@@ -119,7 +175,7 @@ template <class Arguments, class Closure>
 void scope::begin_on(int locale, const Arguments& arguments, const Closure& closure, site where) {
   const detail::remote_call call(closure, arguments);
   detail::check(corbel_begin_on(handle(), locale, &decltype(call)::template serve<false>, call.request.data(),
-                                call.request.size(), where.handle()));
+                                call.request.size(), nullptr, nullptr, where.handle()));
 }
 
 }  // namespace v1

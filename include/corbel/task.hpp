@@ -99,6 +99,16 @@ class result {
       value_{};
 };
 
+// Has a call such as corbel_blocking run `function`, and returns what that returned.
+template <class Runner, class Function>
+std::invoke_result_t<Function&> call_through(Runner runner, Function& function, site where) {
+  result<std::invoke_result_t<Function&>> returned;
+  auto call = [&] { returned.fill(function); };
+  const corbel_task_fn run = [](void* argument) { return invoke_body(*static_cast<decltype(call)*>(argument)); };
+  check(runner(run, &call, where.handle()));
+  return returned.take();
+}
+
 }  // namespace detail
 
 class scope;
@@ -161,13 +171,7 @@ void sync(Body&& body, site where) {
 // libraries that block. errno comes back too.
 template <std::invocable Function>
 std::invoke_result_t<Function&> blocking(Function function, site where = std::source_location::current()) {
-  detail::result<std::invoke_result_t<Function&>> returned;
-  auto call = [&] { returned.fill(function); };
-  const corbel_task_fn run = [](void* argument) {
-    return detail::invoke_body(*static_cast<decltype(call)*>(argument));
-  };
-  detail::check(corbel_blocking(run, &call, where.handle()));
-  return returned.take();
+  return detail::call_through(corbel_blocking, function, where);
 }
 
 // Each task has its own T, made on its first use and destroyed when the task ends.

@@ -65,7 +65,7 @@ corbel_status make_part(const void* argument, std::size_t bytes, corbel_reply* r
   return guarded([&]() -> corbel_status {
     byte_reader request = reader_of(argument, bytes);
     const auto plan = request.value<blueprint>();
-    array_entry& entry = entry_for(plan.name);
+    array_entry& entry = arrays.entry_for(plan.name);
     entry.layout = plan.layout;
     entry.element_bytes = plan.element_bytes;
     entry.site = comm::site_of_call(reply);
@@ -98,7 +98,7 @@ corbel_status note_part(void* parts, int locale, const void* data, std::size_t b
 corbel_status learn_parts(const void* argument, std::size_t bytes, corbel_reply* /*reply*/) noexcept {
   return guarded([&] {
     byte_reader request = reader_of(argument, bytes);
-    for (corbel_gptr& part : entry_for(request.value<array_name>()).parts) part = request.value<corbel_gptr>();
+    for (corbel_gptr& part : arrays.entry_for(request.value<array_name>()).parts) part = request.value<corbel_gptr>();
     return CORBEL_OK;
   });
 }
@@ -121,7 +121,7 @@ corbel_status free_part(const void* argument, std::size_t bytes, corbel_reply* /
 
 corbel_status reuse_slot(const void* argument, std::size_t bytes, corbel_reply* /*reply*/) noexcept {
   return guarded([&] {
-    give_back_slot(reader_of(argument, bytes).value<array_name>());
+    arrays.give_back(reader_of(argument, bytes).value<array_name>());
     return CORBEL_OK;
   });
 }
@@ -161,12 +161,13 @@ corbel_status corbel_array_create(corbel_array* array, const corbel_domain* doma
   if (element_bytes == 0) return fail(CORBEL_BAD_ARGUMENT, "an array's elements must have at least one byte");
   return guarded([&]() -> corbel_status {
     const site_id made_at = telemetry::id_of(site);
+    if (const corbel_status refused = comm::may_call_all(made_at); refused != CORBEL_OK) return refused;
     const distribution layout = distribution_of(domain);
     if (std::int64_t bytes = 0; __builtin_mul_overflow(size_of(layout.indices), element_bytes, &bytes)) {
       return fail(CORBEL_NO_MEMORY, fmt::format("{} at {} would have more than 2^63 bytes", describe_array(made_at),
                                                 telemetry::describe_site(made_at)));
     }
-    const blueprint plan{new_name(made_at), layout, element_bytes};
+    const blueprint plan{arrays.new_name(made_at), layout, element_bytes};
     const corbel_status status = guarded([&] { return build(plan, fill, made_at); });
     if (status == CORBEL_OK) {
       *array = std::bit_cast<corbel_array>(plan.name);
@@ -182,5 +183,6 @@ corbel_status corbel_array_destroy(corbel_array array, corbel_site site) noexcep
   if (!is_running()) return fail_not_running("corbel_array_destroy");
   const array_entry* const entry = find_array(name_of(array));
   if (entry == nullptr) return fail_not_alive(name_of(array), telemetry::id_of(site));
+  if (const corbel_status refused = comm::may_free_on_all(telemetry::id_of(site)); refused != CORBEL_OK) return refused;
   return destroy(name_of(array), telemetry::id_of(site), entry->site);
 }

@@ -16,6 +16,8 @@ class host_map {
   [[nodiscard]] int count() const noexcept { return static_cast<int>(starts_.size()) - 1; }
   [[nodiscard]] int host_of(int locale) const noexcept { return host_[static_cast<std::size_t>(locale)]; }
 
+  // Every locale, host after host.
+  [[nodiscard]] std::span<const int> by_host() const noexcept { return by_host_; }
   // Ascending.
   [[nodiscard]] std::span<const int> locales_on(int host) const noexcept {
     const auto index = static_cast<std::size_t>(host);

@@ -13,6 +13,7 @@
 #include "rt/base/sanitizer.hpp"
 #include "rt/comm/access/windows.hpp"
 #include "rt/comm/call/code.hpp"
+#include "rt/comm/call/credit.hpp"
 #include "rt/comm/handlers.hpp"
 #include "rt/comm/network.hpp"
 #include "rt/comm/ofi/ofi.hpp"
@@ -26,8 +27,10 @@ constinit network* the_network = nullptr;
 namespace {
 
 void run_handler(const message& arrived) {
-  if (arrived.too_large && arrived.header.kind != message_kind::answer) throw std::bad_alloc();
-  switch (arrived.header.kind) {
+  const message_kind kind = arrived.header.kind;
+  // These two have something to settle first.
+  if (arrived.too_large && kind != message_kind::answer && kind != message_kind::call) throw std::bad_alloc();
+  switch (kind) {
     case message_kind::answer:
       return handle_answer(arrived);
     case message_kind::call:
@@ -131,6 +134,7 @@ void connect(boot::membership& job, const options& chosen, bool oversubscribed) 
   }
   if (opened.near) opened.near->meet(near_addresses);
   if (opened.far) opened.far->meet(far_addresses);
+  open_credit();
   the_network = new network(std::move(opened), dispatch, oversubscribed);
 }
 

@@ -1,10 +1,12 @@
 // The error for forbidden communication, and the lock under which handlers run.
 #include "rt/comm/permission.hpp"
 
+#include <corbel/abi/remote.h>
 #include <fmt/core.h>
 
 #include <utility>
 
+#include "rt/base/process.hpp"
 #include "rt/base/sanitizer.hpp"
 #include "rt/base/spin_lock.hpp"
 
@@ -28,6 +30,7 @@ void throw_forbidden(int peer) {
 
 handler_section::handler_section(telemetry::site_id site) noexcept
     : callers_error_(std::exchange(last_error, nullptr)), is_outermost_(task::running_handler == task::unmarked) {
+  own_values_.emplace(site);
   if (!is_outermost_) return;
   one_handler_at_a_time.lock();
   sanitizer::acquire(&one_handler_at_a_time);
@@ -35,6 +38,7 @@ handler_section::handler_section(telemetry::site_id site) noexcept
 }
 
 handler_section::~handler_section() {
+  own_values_.reset();
   while (last_error != nullptr) delete std::exchange(last_error, nullptr);
   last_error = callers_error_;
   if (!is_outermost_) return;
@@ -44,3 +48,11 @@ handler_section::~handler_section() {
 }
 
 }  // namespace corbel::rt::comm
+
+corbel_status corbel_local_only(corbel_task_fn body, void* argument, corbel_site site) noexcept {
+  namespace rt = corbel::rt;
+  if (!rt::is_running()) return rt::fail_not_running("corbel_local_only");
+  if (body == nullptr) return rt::fail(CORBEL_BAD_ARGUMENT, "corbel_local_only was given a null body");
+  const rt::task::marked_section inside(rt::telemetry::id_of(site));
+  return body(argument);
+}

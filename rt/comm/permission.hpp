@@ -1,8 +1,11 @@
 // Where communication is forbidden: inside corbel_local_only, and inside the program's handlers.
 #pragma once
 
+#include <optional>
+
 #include "rt/base/error.hpp"
 #include "rt/task/restrictions.hpp"
+#include "rt/task/spawn.hpp"
 #include "rt/telemetry/sites.hpp"
 
 namespace corbel::rt::comm {
@@ -21,8 +24,8 @@ inline void require_permission(int peer) {
 }
 
 // Surrounds each run of one or more of the program's handlers, on any thread. It keeps the locale's other handlers out,
-// forbids waiting and communication, and shields the last error of the task whose stack it borrows. Inside another
-// section it does only the last.
+// forbids waiting and communication, and shields the last error and the task-local values of the task whose stack it
+// borrows. Inside another section it does only the shielding.
 class handler_section {
  public:
   explicit handler_section(telemetry::site_id site) noexcept;
@@ -33,6 +36,7 @@ class handler_section {
  private:
   error* callers_error_;
   bool is_outermost_;
+  std::optional<task::nested_task> own_values_;
 };
 
 }  // namespace corbel::rt::comm

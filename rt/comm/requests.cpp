@@ -4,38 +4,41 @@
 #include <algorithm>
 #include <array>
 #include <cassert>
+#include <mutex>
 #include <new>
 #include <utility>
 
 #include "rt/base/process.hpp"
+#include "rt/base/sanitizer.hpp"
 #include "rt/comm/network.hpp"
 
 namespace corbel::rt::comm {
 
 ticket request_table::open(int peer, awaited& requester) {
-  const std::lock_guard hold(mutex_);
-  if (free_.empty()) {
-    slots_.emplace_back();
-    // So that `close` allocates nothing.
-    free_.reserve(slots_.capacity());
-    free_.push_back(static_cast<std::uint32_t>(slots_.size() - 1));
-  }
-  const std::uint32_t index = free_.back();
-  free_.pop_back();
-  slots_[index].requester = &requester;
-  slots_[index].peer = peer;
-  return ticket{slots_[index].generation} << 32U | index;
+  const std::lock_guard hold(lock_);
+  sanitizer::acquire(this);
+  const std::uint32_t index = first_free_;
+  if (index == slots_.size()) slots_.push_back({.peer_or_next = index + 1});
+  slot& taken = slots_[index];
+  taken.requester = &requester;
+  first_free_ = std::exchange(taken.peer_or_next, static_cast<std::uint32_t>(peer));
+  sanitizer::release(this);
+  return ticket{taken.generation} << 32U | index;
 }
 
 awaited* request_table::close(int peer, ticket request) noexcept {
   const auto index = static_cast<std::uint32_t>(request);
-  const std::lock_guard hold(mutex_);
+  const std::lock_guard hold(lock_);
+  sanitizer::acquire(this);
   if (index >= slots_.size()) return nullptr;
   slot& found = slots_[index];
-  if (found.requester == nullptr || found.generation != request >> 32U || found.peer != peer) return nullptr;
+  if (found.requester == nullptr || found.generation != request >> 32U ||
+      found.peer_or_next != static_cast<std::uint32_t>(peer)) {
+    return nullptr;
+  }
   // Never zero, so that no ticket is.
-  found.generation = found.generation % UINT32_MAX + 1;
-  free_.push_back(index);
+  found.generation = std::max(found.generation + 1, 1U);
+  found.peer_or_next = std::exchange(first_free_, index);
   return std::exchange(found.requester, nullptr);
 }
 

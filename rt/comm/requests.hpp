@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +10,7 @@
 
 #include "rt/base/bytes.hpp"
 #include "rt/base/error.hpp"
+#include "rt/base/spin_lock.hpp"
 #include "rt/comm/message.hpp"
 #include "rt/comm/outbox.hpp"
 #include "rt/task/waiter.hpp"
@@ -38,12 +38,12 @@ class request_table {
   struct slot {
     awaited* requester = nullptr;
     std::uint32_t generation = 1;
-    int peer = 0;
+    std::uint32_t peer_or_next = 0;  // while it is free: the next that is
   };
 
-  std::mutex mutex_;
+  spin_lock lock_;
+  std::uint32_t first_free_ = 0;  // slots_.size() if none is
   std::vector<slot> slots_;
-  std::vector<std::uint32_t> free_;
 };
 
 // A request whose task waits for it, and whose answer has a known size.

@@ -13,7 +13,7 @@ constinit std::atomic<bool> marks_in_use{false};
 constinit thread_local telemetry::site_id running_handler = unmarked;
 
 site_id running_mark() noexcept {
-  if (!may_be_marked() || this_worker == nullptr) return unmarked;
+  if (!may_be_marked() || this_worker == nullptr || this_worker->top == nullptr) return unmarked;
   const frame& own = *this_worker->top;
   return own.mark != unmarked || own.parent == nullptr ? own.mark : own.parent->mark();
 }

@@ -133,10 +133,12 @@ void wait_for_work(worker& self) noexcept {
   bool is_searcher = false;
   for (;;) {
     if (!self.spun_out) {
+      self.is_between_tasks = !self.is_guest() && !self.shuffler;
       for (spinner waiting(self, never); waiting.spin();) {
       }
+      self.is_between_tasks = false;
     }
-    if (!std::exchange(self.spun_out, false)) break;
+    if (!std::exchange(self.spun_out, false) || self.handed) break;
     is_searcher = sleep(self);
   }
   if (is_searcher) end_search(self);
@@ -164,7 +166,9 @@ void run_tasks(worker& self) noexcept {
     }
     if (task == nullptr) {
       wait_for_work(self);
-      continue;
+      if (!self.handed) continue;
+      space = *std::exchange(self.handed, std::nullopt);
+      task = &space;
     }
     self.spun_out = false;
     self.set_activity(busy);
@@ -222,6 +226,10 @@ bool spinner::spin() noexcept {
   if (self_.has_ready() || has_unstarted(self_)) return false;
   const bool oversubscribed = self_.is_guest() || pool.placed.oversubscribed;
   if (poll(self_)) {
+    if (self_.handed) {
+      self_.failed_spins = 0;
+      return false;
+    }
     start_ = never;  // more messages tend to follow
     if (oversubscribed) rounds_ = 0;
   } else if (oversubscribed) {

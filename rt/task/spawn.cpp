@@ -2,6 +2,7 @@
 #include "rt/task/spawn.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "rt/base/process.hpp"
 #include "rt/base/sanitizer.hpp"
@@ -64,7 +65,12 @@ corbel_status run_spilled(void* block) {
 }  // namespace
 
 void submit(corbel_task_fn body, void* pointer, site_id site) noexcept {
-  add_submitted(describe(body, nullptr, site, pointer));
+  const descriptor task = describe(body, nullptr, site, pointer);
+  if (worker* const self = this_worker; self != nullptr && std::exchange(self->is_between_tasks, false)) {
+    self->handed = task;
+    return;
+  }
+  add_submitted(task);
   announce_task();
 }
 

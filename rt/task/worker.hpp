@@ -59,6 +59,8 @@ struct worker {
   bool start_one_first = false;    // the next turn goes to an unstarted task, if there is one
   bool spun_out = false;           // a task has just used up the time for spinning
   bool has_been_patient = false;   // it may now run tasks that were meant for others
+  bool is_between_tasks = false;   // it spins for work, and will run `handed` before all else
+  std::optional<descriptor> handed;
   clock::time_point patient_since = never;
   clock::time_point next_steal;
   std::optional<std::mt19937_64> shuffler;

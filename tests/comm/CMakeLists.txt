@@ -2,7 +2,7 @@ foreach(part access aggregate hosts ofi team)
   add_subdirectory(${part})
 endforeach()
 
-corbel_job_test(comm DISTRIBUTED SOURCES remote_test.cpp)
+corbel_job_test(comm DISTRIBUTED SOURCES forms_test.cpp remote_test.cpp)
 
 corbel_test_program(comm_scenarios scenarios.cpp)
 target_include_directories(comm_scenarios PRIVATE "${PROJECT_SOURCE_DIR}")

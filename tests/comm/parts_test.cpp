@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <random>
 #include <string>
 #include <thread>
@@ -171,29 +172,73 @@ TEST(request_table, a_ticket_works_once_and_for_its_peer_only) {
   EXPECT_EQ(table.close(1, second), &requester);
 }
 
-// Returns the depth.
-int visit(const subtree& targets, std::vector<int>& visits) {
-  int deepest = 0;
-  EXPECT_LE(targets.parts(), fan_out);
-  for (int index = 0; index < targets.parts(); ++index) {
-    const subtree part = targets.part(index);
-    EXPECT_TRUE(part.is_valid(static_cast<int>(visits.size())));
-    ++visits.at(static_cast<std::size_t>(part.root()));
-    deepest = std::max(deepest, 1 + visit(part.without_root(), visits));
+// Follows a call down the tree.
+struct tree_walk {
+  explicit tree_walk(const std::vector<int>& labels)
+      : layout(labels), visits(labels.size()), entries(static_cast<std::size_t>(layout.count())) {}
+
+  // Returns the depth.
+  int from(int sender, const subtree& targets) {
+    const children below(layout, targets, sender);
+    if (below.sender_is_root()) ++visits.at(static_cast<std::size_t>(sender));
+    int deepest = 0;
+    for (const auto& [locale, part] : below.all()) {
+      EXPECT_TRUE(part.is_valid(static_cast<int>(visits.size())));
+      if (layout.host_of(locale) != layout.host_of(sender))
+        ++entries.at(static_cast<std::size_t>(layout.host_of(locale)));
+      deepest = std::max(deepest, 1 + from(locale, part));
+    }
+    return deepest;
   }
-  return deepest;
-}
+
+  host_map layout;
+  std::vector<int> visits;
+  std::vector<int> entries;
+};
 
 TEST(tree, reaches_each_locale_of_a_range_once_at_logarithmic_depth) {
-  for (const auto& [count, depth] : {std::pair(1, 1), {3, 1}, {4, 2}, {12, 2}, {13, 3}, {256, 5}, {65'530, 10}}) {
+  for (const auto& [count, depth] : {std::pair(1, 0), {4, 1}, {5, 2}, {13, 2}, {14, 3}, {256, 5}, {65'530, 10}}) {
     for (const int caller : {0, 2, 2 + count / 2, 2 + count}) {
-      std::vector<int> visits(static_cast<std::size_t>(count) + 3);
-      const subtree all = subtree::whole(2, count, caller);
-      EXPECT_EQ(all.root() == caller, caller >= 2 && caller < 2 + count);
-      EXPECT_EQ(visit(all, visits), depth);
-      EXPECT_EQ(std::count(visits.begin() + 2, visits.end() - 1, 1), count);
+      tree_walk walk(std::vector<int>(static_cast<std::size_t>(count) + 3));
+      const int reached = walk.from(caller, subtree::whole(2, count, caller));
+      EXPECT_THAT(reached - depth, testing::AnyOf(0, caller >= 2 && caller < 2 + count ? 0 : 1));
+      EXPECT_EQ(std::count(walk.visits.begin() + 2, walk.visits.end() - 1, 1), count);
+      EXPECT_EQ(std::reduce(walk.visits.begin(), walk.visits.end()), count);
     }
   }
+}
+
+TEST(tree, enters_each_host_once_however_the_locales_are_spread) {
+  std::mt19937 random(1);
+  const auto below = [&](int limit) { return static_cast<int>(random() % static_cast<unsigned>(limit)); };
+  for (int round = 0; round < 2000; ++round) {
+    const int locales = 1 + below(100);
+    const int most_hosts = 1 + below(locales);
+    std::vector<int> labels(static_cast<std::size_t>(locales));
+    std::ranges::generate(labels, [&] { return below(1 + below(most_hosts)); });
+    const int first = round % 2 == 0 ? 0 : below(locales);
+    const int count = round % 2 == 0 ? locales : 1 + below(locales - first);
+    const int caller = below(locales);
+
+    tree_walk walk(labels);
+    walk.from(caller, subtree::whole(first, count, caller));
+    std::vector<int> visits(labels.size());
+    std::vector<int> entries(walk.entries.size());
+    for (int locale = first; locale < first + count; ++locale) {
+      visits[static_cast<std::size_t>(locale)] = 1;
+      entries[static_cast<std::size_t>(walk.layout.host_of(locale))] = 1;
+    }
+    entries[static_cast<std::size_t>(walk.layout.host_of(caller))] = 0;
+    ASSERT_EQ(walk.visits, visits) << round;
+    ASSERT_EQ(walk.entries, entries) << round;
+  }
+}
+
+TEST(tree, stays_shallow_over_many_hosts) {
+  std::vector<int> labels(8192);
+  for (std::size_t locale = 0; locale < labels.size(); ++locale) labels[locale] = static_cast<int>(locale / 8);
+  // Two ways between hosts, since one of the three stays at home.
+  EXPECT_EQ(tree_walk(labels).from(0, subtree::whole(0, 8192, 0)), 12);
 }
 
 TEST(lender, lends_only_to_who_knows_the_key) {

@@ -1,1 +1,2 @@
-target_sources(corbel_comm PRIVATE branch.cpp code.cpp outcomes.cpp remote.cpp)
+target_sources(corbel_comm PRIVATE body.cpp branch.cpp code.cpp credit.cpp direct.cpp outcomes.cpp per_locale.cpp
+                                   remote.cpp serve.cpp tree.cpp wire.cpp)

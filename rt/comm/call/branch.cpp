@@ -2,33 +2,18 @@
 #include "rt/comm/call/branch.hpp"
 
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "rt/base/sanitizer.hpp"
 #include "rt/comm/call/outcomes.hpp"
-#include "rt/comm/handlers.hpp"
+#include "rt/comm/call/wire.hpp"
 #include "rt/comm/network.hpp"
 #include "rt/task/spawn.hpp"
 #include "rt/telemetry/counters.hpp"
 
 namespace corbel::rt::comm {
 namespace {
-
-void write_site(byte_writer& writer, telemetry::site_id id) {
-  writer.value<std::uint8_t>(id != telemetry::unknown_site ? 1 : 0);
-  if (id == telemetry::unknown_site) return;
-  const telemetry::site_record& site = telemetry::site_of(id);
-  writer.value(site.hash).value(site.line).text(site.file).text(site.name);
-}
-
-telemetry::site_id read_site(byte_reader& reader) {
-  if (reader.value<std::uint8_t>() == 0) return telemetry::unknown_site;
-  const auto known = telemetry::find_site(reader.value<std::uint64_t>());
-  const auto line = reader.value<std::uint32_t>();
-  const std::string_view file = reader.text();
-  const std::string_view name = reader.text();
-  return known ? *known : telemetry::intern_site(file, line, name);
-}
 
 // The handler passes the call on and the last outcome sends the answer, so a locale whose workers are all busy holds
 // up its own body only, and not the start of those beneath it.
@@ -40,7 +25,8 @@ class relay final : public branch {
     header_ = reader.value<spawn_header>();
     argument_ = reader.raw(header_.argument_bytes);
     sites_ = decode_sites(reader.rest());
-    if (!header_.targets.is_valid(process.locales) || header_.targets.root() != process.locale) {
+    if (header_.targets.is_valid(process.locales)) below_.emplace(hosts(), header_.targets, process.locale);
+    if (!below_ || !below_->sender_is_root()) {
       throw failure(CORBEL_BAD_ARGUMENT, "a spawn came to a locale that it was not for");
     }
   }
@@ -50,9 +36,7 @@ class relay final : public branch {
 
   static void start(const std::shared_ptr<relay>& self) noexcept {
     self->self_ = self;
-    spawn_header onward = self->header_;
-    onward.targets = onward.targets.without_root();
-    self->spread(onward, self->sites_, [&](envelope to, const spawn_header& header) {
+    self->spread(*self->below_, self->header_, self->sites_, [&](envelope to, const spawn_header& header) {
       net().out.post(to, std::array{bytes_of(header), std::string_view(self->bytes_).substr(sizeof header)}, self);
     });
     task::submit(run, self.get(), self->sites_.site);
@@ -71,7 +55,7 @@ class relay final : public branch {
     try {
       const auto body = reinterpret_cast<corbel_remote_fn>(from_code(header_.body));
       if (body == nullptr) throw failure(CORBEL_BAD_ARGUMENT, "a spawn has no body");
-      return run_body(body, argument_, sites_.site, header_.wants_reply != 0);
+      return record_of_run(body, argument_, sites_.site, header_.wants_reply != 0);
     } catch (...) {
       return failure_record(process.locale, *current_error());
     }
@@ -84,6 +68,7 @@ class relay final : public branch {
   spawn_header header_{};
   std::string_view argument_;
   call_sites sites_{};
+  std::optional<children> below_;
   std::shared_ptr<relay> self_;  // until the answer is posted
 };
 
@@ -101,16 +86,15 @@ call_sites decode_sites(std::string_view bytes) {
   return {read_site(reader), read_site(reader)};
 }
 
-envelope branch::open_child(int index, const spawn_header& header, call_sites sites) noexcept {
-  child& next = children_[static_cast<std::size_t>(index)];
+envelope branch::open_child(child& next, int locale, const spawn_header& header, call_sites sites) noexcept {
   next.parent = this;
-  next.locale = header.targets.root();
+  next.locale = locale;
   // Relaxed: the own part is unfinished, so the count cannot reach zero meanwhile.
   unfinished_.fetch_add(1, std::memory_order_relaxed);
   if (header.counted != 0) {
     telemetry::count_traffic(sites.site, sites.array, telemetry::operation::spawn, next.locale, header.argument_bytes);
   }
-  return {next.locale, message_kind::call, 0, net().requests.open(next.locale, next)};
+  return call_envelope(locale, call_verb::tree, net().requests.open(locale, next));
 }
 
 void branch::child::answered(error_ptr failed, std::string_view data) noexcept {
@@ -142,6 +126,6 @@ std::array<std::string_view, 1 + fan_out> branch::records() const noexcept {
   return all;
 }
 
-void handle_call(const message& arrived) { relay::start(std::make_shared<relay>(arrived)); }
+void handle_tree_call(const message& arrived) { relay::start(std::make_shared<relay>(arrived)); }
 
 }  // namespace corbel::rt::comm

@@ -1,4 +1,4 @@
-// One locale's share in a remote call: it passes the call on to its children, and collects their outcomes and its own.
+// One locale's share in a call on many: it passes the call on to its children, and collects their outcomes and its own.
 #pragma once
 
 #include <array>
@@ -30,7 +30,6 @@ struct call_sites {
   telemetry::site_id array;
 };
 
-// A site travels as its hash, for a quick look-up, and in full, for a locale that has not met it.
 std::string encode_sites(call_sites sites);
 call_sites decode_sites(std::string_view bytes);
 
@@ -43,13 +42,13 @@ class branch {
   branch() = default;
   ~branch() = default;
 
-  // Cuts `header.targets` into parts, and has `send(envelope, header)` send each to its root.
+  // Has `send(envelope, header)` pass the call on to each child.
   template <class Send>
-  void spread(spawn_header header, call_sites sites, Send send) noexcept {
-    const subtree all = header.targets;
-    for (int index = 0; index < all.parts(); ++index) {
-      header.targets = all.part(index);
-      send(open_child(index, header, sites), header);
+  void spread(const children& below, spawn_header header, call_sites sites, Send send) noexcept {
+    std::size_t index = 0;
+    for (const auto& [locale, targets] : below.all()) {
+      header.targets = targets;
+      send(open_child(children_[index++], locale, header, sites), header);
     }
   }
 
@@ -70,12 +69,14 @@ class branch {
     std::string records;
   };
 
-  envelope open_child(int index, const spawn_header& header, call_sites sites) noexcept;
+  envelope open_child(child& next, int locale, const spawn_header& header, call_sites sites) noexcept;
   void finish_part() noexcept;
 
   std::string own_;
   std::array<child, fan_out> children_;
   std::atomic<int> unfinished_{1};  // the own part, and the children that have not answered
 };
+
+void handle_tree_call(const message& arrived);
 
 }  // namespace corbel::rt::comm

@@ -60,6 +60,12 @@ struct named_module {
   std::uint64_t id = 0;
 };
 
+// The first part of a module that holds code.
+struct code_range {
+  std::uintptr_t start = 0;
+  std::uintptr_t bytes = 0;
+};
+
 // The first module, in the loader's order, that `wanted` accepts. The executable comes first.
 template <class Predicate>
 std::optional<named_module> find_module(Predicate wanted) noexcept {
@@ -90,7 +96,37 @@ const std::array<named_module, 2>& lasting_modules() noexcept {
   return modules;
 }
 
+// A short code is twice the offset into one of these, plus which one, plus this.
+constexpr std::uint32_t first_short_code = 2;
+
+code_range short_range_of(const loaded_module& where) noexcept {
+  constexpr std::uintptr_t most = (UINT32_MAX - first_short_code) / 2;
+  for (const auto& part : where.headers) {
+    if (part.p_type == PT_LOAD && (part.p_flags & PF_X) != 0) {
+      return {where.base + part.p_vaddr, std::min<std::uintptr_t>(part.p_memsz, most)};
+    }
+  }
+  return {};
+}
+
+const std::array short_ranges{short_range_of(lasting_modules()[0].where), short_range_of(lasting_modules()[1].where)};
+
 }  // namespace
+
+std::uint32_t to_short_code(const void* function) noexcept {
+  for (std::uint32_t which = 0; which < short_ranges.size(); ++which) {
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(function) - short_ranges[which].start;
+    if (offset < short_ranges[which].bytes) return static_cast<std::uint32_t>(2 * offset) + which + first_short_code;
+  }
+  return 0;
+}
+
+void* from_short_code(std::uint32_t code) {
+  const code_range& range = short_ranges[code % 2];
+  const std::uint32_t offset = (code - first_short_code) / 2;
+  if (offset >= range.bytes) throw failure(CORBEL_BAD_ARGUMENT, "a function lies outside the program");
+  return reinterpret_cast<void*>(range.start + offset);
+}
 
 code_ref to_code(const void* function) {
   if (function == nullptr) return {};

@@ -15,6 +15,11 @@ struct code_ref {
 code_ref to_code(const void* function);
 void* from_code(code_ref code);
 
+// A function of the executable or of Corbel itself, which every locale has, needs only 32 bits. Zero for any other.
+std::uint32_t to_short_code(const void* function) noexcept;
+// Throws a failure if no function can be there.
+void* from_short_code(std::uint32_t code);
+
 // What all locales of a job must have in common.
 struct build_ids {
   std::uint64_t program;

@@ -9,12 +9,6 @@
 #include "rt/base/error.hpp"
 #include "rt/telemetry/sites.hpp"
 
-struct corbel_reply {
-  std::string record;  // empty until the first write
-  corbel::rt::telemetry::site_id site;
-  bool wanted;
-};
-
 namespace corbel::rt::comm {
 
 struct outcome {
@@ -24,8 +18,8 @@ struct outcome {
 };
 
 // Runs a body on the calling task and returns its record, which is empty if it has neither reply nor error.
-std::string run_body(corbel_remote_fn body, std::string_view argument, telemetry::site_id site,
-                     bool wants_reply) noexcept;
+std::string record_of_run(corbel_remote_fn body, std::string_view argument, telemetry::site_id site,
+                          bool wants_reply) noexcept;
 
 std::string failure_record(int locale, const error& why);
 

@@ -1,4 +1,4 @@
-// The caller's end of a remote call, and the C ABI for it.
+// The C ABI for remote calls, its checks, and the top of a tree.
 #include "rt/comm/call/remote.hpp"
 
 #include <fmt/core.h>
@@ -7,51 +7,33 @@
 #include <memory>
 #include <vector>
 
+#include "rt/base/log.hpp"
 #include "rt/comm/call/branch.hpp"
+#include "rt/comm/call/direct.hpp"
 #include "rt/comm/call/outcomes.hpp"
 #include "rt/comm/network.hpp"
-#include "rt/task/scope.hpp"
+#include "rt/comm/permission.hpp"
 
 namespace corbel::rt::comm {
 namespace {
 
 // The branch at the top of a tree.
-class root : public branch {
- protected:
-  root() = default;
-  ~root() = default;
+class tree_top final : public branch {
+ public:
+  explicit tree_top(telemetry::site_id site) noexcept : done_("a remote call", site) {}
 
-  // If it throws, nothing was sent.
-  void send_to(const subtree& targets, const call& what, bool wants_reply) {
-    if (targets.parts() == 0) return;
+  // If it throws before the wait, nothing was sent.
+  corbel_status run(const subtree& targets, const call& what, corbel_receive_fn receive, void* context) {
+    const bool wants_reply = receive != nullptr;
+    const children below(hosts(), targets, process.locale);
     const call_sites sites{what.site, what.array};
     const std::string encoded_sites = encode_sites(sites);
     const spawn_header first{to_code(reinterpret_cast<const void*>(what.fn)), what.argument.size(), targets,
                              static_cast<std::uint16_t>(what.counted), static_cast<std::uint16_t>(wants_reply)};
-    spread(first, sites, [&](envelope to, const spawn_header& header) {
+    spread(below, first, sites, [&](envelope to, const spawn_header& header) {
       net().out.send(to, std::array{bytes_of(header), what.argument, std::string_view(encoded_sites)}, what.site);
     });
-  }
-
-  // In the order of the locales.
-  [[nodiscard]] std::vector<outcome> outcomes() const {
-    std::vector<outcome> all;
-    for (std::string_view rest : records()) {
-      while (!rest.empty()) all.push_back(take_outcome(rest));
-    }
-    std::ranges::sort(all, {}, &outcome::locale);
-    return all;
-  }
-};
-
-class waited_call final : public root {
- public:
-  explicit waited_call(telemetry::site_id site) noexcept : done_("a remote call", site) {}
-
-  corbel_status run(const subtree& targets, const call& what, corbel_receive_fn receive, void* context) {
-    const bool is_member = targets.root() == process.locale;
-    send_to(is_member ? targets.without_root() : targets, what, receive != nullptr);
-    finish_own(is_member ? run_body(what.fn, what.argument, what.site, receive != nullptr) : std::string());
+    finish_own(below.sender_is_root() ? record_of_run(what.fn, what.argument, what.site, wants_reply) : std::string());
     done_.wait();
 
     error_ptr of_body;
@@ -75,74 +57,42 @@ class waited_call final : public root {
     return taken;
   }
 
+  // In the order of the locales.
+  [[nodiscard]] std::vector<outcome> outcomes() const {
+    std::vector<outcome> all;
+    for (std::string_view rest : records()) {
+      while (!rest.empty()) all.push_back(take_outcome(rest));
+    }
+    std::ranges::sort(all, {}, &outcome::locale);
+    return all;
+  }
+
   void finished() noexcept override { done_.signal(); }
 
   task::waiter done_;
 };
 
-// A task of a scope that runs on another locale. It owns itself from the moment that it is sent.
-class begun_call final : public root {
- public:
-  explicit begun_call(task::scope& parent) noexcept : parent_(parent) {}
+[[noreturn]] void throw_misuse(const call& what, std::string_view problem, corbel_status status = CORBEL_BAD_ARGUMENT) {
+  throw failure(status, fmt::format("remote call at {}: {}", telemetry::describe_site(what.site), problem));
+}
 
-  static void begin(task::scope& parent, int locale, const call& what) {
-    auto self = std::make_unique<begun_call>(parent);
-    self->send_to(subtree::whole(locale, 1, process.locale), what, false);
-    // It cannot finish before its own part has, so the scope learns of it in time.
-    parent.add_external();
-    self.release()->finish_own({});
+[[gnu::cold]] void refuse_unless_local(int first_locale, int count, const call& what) {
+  const int other = first_locale != process.locale ? first_locale : first_locale + 1;
+  try {
+    if (other < first_locale + count) throw_forbidden(other);
+  } catch (const failure& why) {
+    throw_misuse(what, why.what(), why.status());
   }
-
- private:
-  void finished() noexcept override {
-    error_ptr failed;
-    try {
-      for (const outcome& only : outcomes()) failed = decode_error(only.bytes);
-    } catch (...) {
-      failed = current_error();
-    }
-    task::scope& parent = parent_;
-    delete this;
-    parent.finish_external(std::move(failed));
-  }
-
-  task::scope& parent_;
-};
-
-// Starts the argument of a task that begin_on begins on this locale.
-struct alignas(16) local_header {
-  corbel_remote_fn body;
-  std::size_t bytes;
-  telemetry::site_id site;
-};
-
-// The error takes the same way as another locale's, and so loses its object too.
-corbel_status run_local(void* argument) noexcept {
-  const auto* const header = static_cast<const local_header*>(argument);
-  const std::string record =
-      run_body(header->body, {reinterpret_cast<const char*>(header + 1), header->bytes}, header->site, false);
-  if (record.empty()) return CORBEL_OK;
-  std::string_view rest = record;
-  return guarded([&] { return raise(decode_error(take_outcome(rest).bytes)); });
 }
 
-corbel_status begin_local(corbel_scope* scope, const call& what) {
-  const local_header header{what.fn, what.argument.size(), what.site};
-  const std::string packed = byte_writer().value(header).raw(what.argument).take();
-  return corbel_begin(scope, run_local, packed.data(), packed.size(), telemetry::handle_of(what.site));
-}
-
-[[noreturn]] void throw_misuse(const call& what, std::string_view problem) {
-  throw failure(CORBEL_BAD_ARGUMENT,
-                fmt::format("remote call at {}: {}", telemetry::describe_site(what.site), problem));
-}
-
-void check(int first_locale, int count, const call& what) {
-  if (first_locale < 0 || count < 0 || count > process.locales - first_locale) {
+void check_call(int first_locale, int count, const call& what) {
+  if (first_locale < 0 || count < 0 || count > process.locales - first_locale) [[unlikely]] {
     const int missing = first_locale < 0 ? first_locale : std::max(first_locale, process.locales);
     throw_misuse(what, fmt::format("there is no locale {}. This job's are 0 to {}.", missing, process.locales - 1));
   }
   if (what.fn == nullptr) throw_misuse(what, "the body is null");
+  if (is_forbidden() && what.counted) [[unlikely]]
+    refuse_unless_local(first_locale, count, what);
 }
 
 call make_call(corbel_remote_fn body, const void* argument, std::size_t bytes, corbel_site site) {
@@ -153,16 +103,40 @@ call make_call(corbel_remote_fn body, const void* argument, std::size_t bytes, c
   return what;
 }
 
+corbel_status on_one(run_as role, int locale, corbel_remote_fn body, const void* argument, std::size_t bytes,
+                     receiver reply_to, corbel_site site) noexcept {
+  if (!is_running()) return fail_not_running("a remote call");
+  return guarded([&] {
+    const call what = make_call(body, argument, bytes, site);
+    check_call(locale, 1, what);
+    return call_and_wait(role, locale, what, reply_to);
+  });
+}
+
 }  // namespace
 
 corbel_status on_range(int first_locale, int count, const call& what, corbel_receive_fn receive,
                        void* context) noexcept {
   if (!is_running()) return fail_not_running("a remote call");
   return guarded([&]() -> corbel_status {
-    check(first_locale, count, what);
+    check_call(first_locale, count, what);
     if (count == 0) return CORBEL_OK;
-    return waited_call(what.site).run(subtree::whole(first_locale, count, process.locale), what, receive, context);
+    if (count == 1) return call_and_wait(run_as::task, first_locale, what, {receive, context});
+    return tree_top(what.site).run(subtree::whole(first_locale, count, process.locale), what, receive, context);
   });
+}
+
+corbel_status may_call_all(telemetry::site_id site) noexcept {
+  return guarded([&] {
+    if (is_forbidden()) refuse_unless_local(0, process.locales, {nullptr, {}, site});
+    return CORBEL_OK;
+  });
+}
+
+corbel_status may_free_on_all(telemetry::site_id site) noexcept {
+  const corbel_status status = may_call_all(site);
+  if (status != CORBEL_OK && last_error != nullptr) log_warning(last_error->message());
+  return status;
 }
 
 }  // namespace corbel::rt::comm
@@ -171,9 +145,12 @@ namespace rt = corbel::rt;
 
 corbel_status corbel_on(int locale, corbel_remote_fn body, const void* argument, size_t bytes,
                         corbel_receive_fn receive, void* context, corbel_site site) noexcept {
-  return rt::guarded([&] {
-    return rt::comm::on_range(locale, 1, rt::comm::make_call(body, argument, bytes, site), receive, context);
-  });
+  return rt::comm::on_one(rt::comm::run_as::task, locale, body, argument, bytes, {receive, context}, site);
+}
+
+corbel_status corbel_fast_on(int locale, corbel_remote_fn handler, const void* argument, size_t bytes,
+                             corbel_receive_fn receive, void* context, corbel_site site) noexcept {
+  return rt::comm::on_one(rt::comm::run_as::handler, locale, handler, argument, bytes, {receive, context}, site);
 }
 
 corbel_status corbel_on_all(corbel_remote_fn body, const void* argument, size_t bytes, corbel_receive_fn receive,
@@ -185,14 +162,12 @@ corbel_status corbel_on_all(corbel_remote_fn body, const void* argument, size_t 
 }
 
 corbel_status corbel_begin_on(corbel_scope* scope, int locale, corbel_remote_fn body, const void* argument,
-                              size_t bytes, corbel_site site) noexcept {
+                              size_t bytes, corbel_receive_fn receive, void* context, corbel_site site) noexcept {
   if (!rt::is_running()) return rt::fail_not_running("corbel_begin_on");
   return rt::guarded([&]() -> corbel_status {
     const rt::comm::call what = rt::comm::make_call(body, argument, bytes, site);
-    rt::comm::check(locale, 1, what);
+    rt::comm::check_call(locale, 1, what);
     if (scope == nullptr) rt::comm::throw_misuse(what, "the scope is null");
-    if (locale == rt::process.locale) return rt::comm::begin_local(scope, what);
-    rt::comm::begun_call::begin(rt::task::scope_of(scope), locale, what);
-    return CORBEL_OK;
+    return rt::comm::call_in_scope(scope, locale, what, {receive, context});
   });
 }

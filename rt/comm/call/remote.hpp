@@ -26,6 +26,11 @@ struct call {
 corbel_status on_range(int first_locale, int count, const call& what, corbel_receive_fn receive,
                        void* context) noexcept;
 
+// Fails as a call on all locales would inside corbel_local_only or a handler. The second also says so on standard
+// error, since it is for destructors, which cannot.
+corbel_status may_call_all(telemetry::site_id site) noexcept;
+corbel_status may_free_on_all(telemetry::site_id site) noexcept;
+
 // The site of the call that a body serves, as this locale numbers it.
 telemetry::site_id site_of_call(const corbel_reply* reply) noexcept;
 

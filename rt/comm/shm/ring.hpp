@@ -14,11 +14,12 @@
 
 namespace corbel::rt::comm {
 
-// A packet takes whole cells: a word with its size plus one, then its bytes. The reader watches the word at `head_`,
-// so a short packet moves one cache line. A packet that passes the last cell runs on into spare ones, and so is never
-// split; the cells that it would have wrapped onto count as used all the same.
+// A packet takes whole cells: a word with its position and size, then its bytes. The reader watches the word at
+// `head_`, so a short packet moves one cache line, and the reader need not write to it: next time round, the position
+// is another. A packet that passes the last cell runs on into spare ones, and so is never split; the cells that it
+// would have wrapped onto count as used all the same.
 //
-//   head_ <= tail_ <= head_ + cells, and the first word of every cell is zero unless a packet holds that cell.
+//   head_ <= tail_ <= head_ + cells, and a free cell starts with zero or with the word of an earlier position.
 //
 // Memory filled with zeros is an empty ring.
 class ring {
@@ -44,14 +45,15 @@ class ring {
     std::uint64_t* const first = cell(start % cells);
     gather(packet, first + 1);
     // Release: publishes the bytes.
-    std::atomic_ref(*first).store(bytes + 1, std::memory_order_release);
+    std::atomic_ref(*first).store(stamp_of(start) | bytes, std::memory_order_release);
     wake();
     return true;
   }
 
   // A hint, for any thread of the reader's process. Relaxed: `pop` looks again.
   [[nodiscard]] bool seems_ready() noexcept {
-    return std::atomic_ref(*cell(head_.load(std::memory_order_relaxed) % cells)).load(std::memory_order_relaxed) != 0;
+    const std::uint64_t head = head_.load(std::memory_order_relaxed);
+    return (std::atomic_ref(*cell(head % cells)).load(std::memory_order_relaxed) & ~size_mask) == stamp_of(head);
   }
 
   // Shows the oldest packet to `use`, then frees its cells. False if it is not there, or not yet written in full.
@@ -62,11 +64,14 @@ class ring {
     const std::uint64_t index = head % cells;
     // Acquire: pairs with the writer's release.
     const std::uint64_t word = std::atomic_ref(*cell(index)).load(std::memory_order_acquire);
-    if (word == 0) return false;
-    if (word - 1 > max_packet_bytes) fatal({"the inbox is damaged: a locale has written through a stray pointer"});
-    use(std::string_view(reinterpret_cast<const char*>(cell(index) + 1), word - 1));
-    const std::uint64_t used = cells_for(word - 1);
-    for (std::uint64_t each = index; each < std::min(index + used, cells); ++each) {
+    if ((word & ~size_mask) != stamp_of(head)) return false;
+    const std::uint64_t bytes = word & size_mask;
+    if (bytes > max_packet_bytes) fatal({"the inbox is damaged: a locale has written through a stray pointer"});
+    const std::uint64_t used = cells_for(bytes);
+    // The caller looks there next.
+    __builtin_prefetch(cell((head + used) % cells));
+    use(std::string_view(reinterpret_cast<const char*>(cell(index) + 1), bytes));
+    for (std::uint64_t each = index + 1; each < std::min(index + used, cells); ++each) {
       // Relaxed: the store to `head_` publishes it.
       std::atomic_ref(*cell(each)).store(0, std::memory_order_relaxed);
     }
@@ -99,6 +104,11 @@ class ring {
   static constexpr std::size_t words_per_cell = cache_line / sizeof(std::uint64_t);
   static constexpr std::size_t spare_cells = (max_packet_bytes + sizeof(std::uint64_t)) / cache_line;
 
+  static constexpr std::uint64_t size_mask = 0xffff;
+  // The top bit keeps it from ever being zero.
+  static constexpr std::uint64_t stamp_of(std::uint64_t position) noexcept {
+    return position << 16U | std::uint64_t{1} << 63U;
+  }
   static constexpr std::uint64_t cells_for(std::size_t bytes) noexcept {
     return round_up(bytes + sizeof(std::uint64_t), cache_line) / cache_line;
   }

@@ -1,0 +1,59 @@
+// A body sees the same whichever locale called it, its own included.
+#include "rt/comm/call/body.hpp"
+
+#include <cstdint>
+
+#include "rt/base/process.hpp"
+#include "rt/comm/call/remote.hpp"
+#include "rt/comm/permission.hpp"
+#include "rt/task/spawn.hpp"
+
+namespace corbel::rt::comm {
+namespace {
+
+error_ptr call_aligned(corbel_remote_fn body, std::string_view argument, corbel_reply& reply) noexcept {
+  return error_behind(guarded([&] {
+    if (reinterpret_cast<std::uintptr_t>(argument.data()) % argument_alignment == 0) {
+      return body(argument.data(), argument.size(), &reply);
+    }
+    small_bytes copy;
+    copy.append(argument);
+    return body(copy.view().data(), argument.size(), &reply);
+  }));
+}
+
+}  // namespace
+
+error_ptr error_behind(corbel_status status) noexcept {
+  if (status == CORBEL_OK) [[likely]]
+    return nullptr;
+  error_ptr why = take_error(status);
+  if (!why) return std::make_unique<error>(status, process.locale, "", "");
+  why->attach(nullptr, nullptr);
+  return why;
+}
+
+error_ptr run_body(run_as role, corbel_remote_fn body, std::string_view argument, corbel_reply& reply) noexcept {
+  if (role == run_as::handler) {
+    const handler_section inside(reply.site);
+    return call_aligned(body, argument, reply);
+  }
+  // Its task-local values are gone before the caller goes on.
+  const task::nested_task own(reply.site);
+  return call_aligned(body, argument, reply);
+}
+
+telemetry::site_id site_of_call(const corbel_reply* reply) noexcept { return reply->site; }
+
+}  // namespace corbel::rt::comm
+
+corbel_status corbel_reply_write(corbel_reply* reply, const void* data, size_t bytes) noexcept {
+  if (reply == nullptr || (data == nullptr && bytes != 0)) {
+    return corbel::rt::fail(CORBEL_BAD_ARGUMENT, "corbel_reply_write: `reply` or `data` is null");
+  }
+  if (!reply->wanted || bytes == 0) return CORBEL_OK;
+  return corbel::rt::guarded([&] {
+    reply->bytes.append({static_cast<const char*>(data), bytes});
+    return CORBEL_OK;
+  });
+}

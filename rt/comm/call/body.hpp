@@ -1,0 +1,30 @@
+// Running the function of a remote call.
+#pragma once
+
+#include <corbel/abi/remote.h>
+
+#include <string_view>
+
+#include "rt/base/error.hpp"
+#include "rt/comm/call/small_bytes.hpp"
+#include "rt/telemetry/sites.hpp"
+
+struct corbel_reply {
+  corbel_reply(corbel::rt::telemetry::site_id where, bool is_wanted) noexcept : site(where), wanted(is_wanted) {}
+
+  corbel::rt::comm::small_bytes bytes;
+  corbel::rt::telemetry::site_id site;
+  bool wanted;
+};
+
+namespace corbel::rt::comm {
+
+enum class run_as : bool { task, handler };
+
+// Runs it on the calling thread. Returns its error, which has lost its object as if it had travelled, or null.
+error_ptr run_body(run_as role, corbel_remote_fn body, std::string_view argument, corbel_reply& reply) noexcept;
+
+// The error behind the status that the program's code has just returned; null for success.
+error_ptr error_behind(corbel_status status) noexcept;
+
+}  // namespace corbel::rt::comm

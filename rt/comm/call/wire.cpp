@@ -1,0 +1,86 @@
+// A sender remembers which peer has met which site, in a small table that may forget.
+#include "rt/comm/call/wire.hpp"
+
+#include <array>
+#include <atomic>
+
+#include "rt/comm/call/small_bytes.hpp"
+
+namespace corbel::rt::comm {
+namespace {
+
+static_assert(sizeof(direct_header) % argument_alignment == 0);
+
+// Relaxed: an entry is complete in itself, and is written only after the peer's answer.
+constexpr unsigned acquaintance_bits = 12;
+constinit std::array<std::atomic<std::uint32_t>, std::size_t{1} << acquaintance_bits> acquaintances{};
+
+// An empty entry reads as locale 0 and the unknown site, which is true.
+constexpr std::uint32_t acquaintance(int peer, telemetry::site_id site) noexcept {
+  return static_cast<std::uint32_t>(peer) << 16U | site;
+}
+std::atomic<std::uint32_t>& entry_of(std::uint32_t pair) noexcept {
+  return acquaintances[pair * 0x9e3779b1U >> (32 - acquaintance_bits)];
+}
+
+}  // namespace
+
+void write_site(byte_writer& writer, telemetry::site_id id) {
+  writer.value<std::uint8_t>(id != telemetry::unknown_site ? 1 : 0);
+  if (id == telemetry::unknown_site) return;
+  const telemetry::site_record& site = telemetry::site_of(id);
+  writer.value(site.hash).value(site.line).text(site.file).text(site.name);
+}
+
+telemetry::site_id read_site(byte_reader& reader) {
+  if (reader.value<std::uint8_t>() == 0) return telemetry::unknown_site;
+  const auto known = telemetry::find_site(reader.value<std::uint64_t>());
+  const auto line = reader.value<std::uint32_t>();
+  const std::string_view file = reader.text();
+  const std::string_view name = reader.text();
+  return known ? *known : telemetry::intern_site(file, line, name);
+}
+
+direct_request::direct_request(int peer, const void* function, telemetry::site_id site, bool wants_reply)
+    : header_{telemetry::site_of(site).hash, to_short_code(function), wants_reply, 0} {
+  const std::uint32_t pair = acquaintance(peer, site);
+  if (header_.short_code != 0 && entry_of(pair).load(std::memory_order_relaxed) == pair) [[likely]]
+    return;
+  byte_writer writer;
+  writer.value(to_code(function));
+  write_site(writer, site);
+  details_ = writer.take();
+  details_.resize(round_up(details_.size(), argument_alignment));
+  if (details_.size() > INT32_MAX) throw failure(CORBEL_BAD_ARGUMENT, "the site's text is too long");
+  header_.detail_bytes = details_.size() & INT32_MAX;
+}
+
+void note_that_peer_knows(int peer, telemetry::site_id site) noexcept {
+  const std::uint32_t pair = acquaintance(peer, site);
+  // The look keeps the line shared.
+  if (entry_of(pair).load(std::memory_order_relaxed) != pair) entry_of(pair).store(pair, std::memory_order_relaxed);
+}
+
+direct_call::direct_call(std::string_view payload) {
+  byte_reader reader(payload);
+  const auto header = reader.value<direct_header>();
+  short_code = header.short_code;
+  wants_reply = header.wants_reply != 0;
+  argument_offset = sizeof header + header.detail_bytes;
+  if (header.detail_bytes == 0) [[likely]] {
+    // A site is missing only if the table of sites was full.
+    site = telemetry::find_site(header.site_hash).value_or(telemetry::other_sites);
+    return;
+  }
+  byte_reader details(reader.raw(header.detail_bytes));
+  code = details.value<code_ref>();
+  site = read_site(details);
+}
+
+void* direct_call::function() const {
+  void* const found = short_code != 0 ? from_short_code(short_code) : from_code(code);
+  if (found == nullptr) throw failure(CORBEL_BAD_ARGUMENT, "a call has no body");
+  return found;
+}
+
+}  // namespace corbel::rt::comm
