@@ -23,6 +23,7 @@
 namespace corbel::rt::comm {
 
 constinit network* the_network = nullptr;
+constinit thread_local bool is_handling_message = false;
 
 namespace {
 
@@ -59,11 +60,13 @@ void dispatch(const message& arrived) {
 void received(std::string_view packet) noexcept {
   // Pairs with the release in the outbox.
   sanitizer::acquire_always(&net().way);
+  is_handling_message = true;
   try {
     net().in.add(packet);
   } catch (const failure& caught) {
     log_warning(fmt::format("a message was dropped: {}", caught.what()));
   }
+  is_handling_message = false;
 }
 
 void unreachable(int peer, std::string_view why) noexcept { net().engine.give_up_on(peer, why); }

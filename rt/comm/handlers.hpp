@@ -9,6 +9,9 @@
 
 namespace corbel::rt::comm {
 
+// True while this thread is inside one of these.
+extern constinit thread_local bool is_handling_message;
+
 void handle_call(const message& arrived);
 void handle_access(const message& arrived);
 void handle_batch(const message& arrived);

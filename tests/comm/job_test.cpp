@@ -7,11 +7,13 @@
 #include <csignal>
 #include <filesystem>
 #include <map>
+#include <sstream>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "rt/base/file.hpp"
+#include "rt/base/sanitizer.hpp"
 #include "rt/telemetry/report.hpp"
 #include "tests/support/process.hpp"
 
@@ -115,28 +117,60 @@ TEST(within_a_host, racing_puts_are_ordered_before_gets_and_no_addition_is_lost)
     EXPECT_EQ(run(job(2, "auto", {scenarios, scenario})).out, "0 0 0\n");
 }
 
-TEST_P(on_transport, a_stopped_peer_is_waited_for) {
-  child running(job(2, GetParam(), {scenarios, "wait"}));
+// Returns when locale 0 has requests open at locale 1, which is stopped. Gives that locale's process id.
+pid_t stop_a_peer_of(child& running) {
   const pid_t pid = std::stoi(running.read_line());
-  ASSERT_EQ(::kill(pid, SIGSTOP), 0);
+  EXPECT_EQ(::kill(pid, SIGSTOP), 0);
+  const std::string path = fmt::format("/proc/{}/status", pid);
+  while (rt::read_file(path).value().find("State:\tT") == std::string::npos) std::this_thread::yield();
   running.write("\n");
-  EXPECT_EQ(running.read_line(), "starting");
-  ASSERT_EQ(::kill(pid, SIGCONT), 0);
+  EXPECT_EQ(running.read_line(), "waiting");
+  return pid;
+}
+
+TEST_P(on_transport, a_stopped_peer_is_waited_for_and_holds_up_no_other) {
+  child running(job(3, GetParam(), {scenarios, "beside-stopped"}));
+  ASSERT_EQ(::kill(stop_a_peer_of(running), SIGCONT), 0);
   const outcome ended = running.wait();
   EXPECT_EQ(ended.out, "done\n");
   EXPECT_EQ(ended.status, 0);
 }
 
 TEST_P(on_transport, a_peer_that_dies_with_a_request_open_ends_the_job_and_is_named) {
-  child running(job(2, GetParam(), {scenarios, "wait"}));
-  const pid_t pid = std::stoi(running.read_line());
-  ASSERT_EQ(::kill(pid, SIGSTOP), 0);
-  running.write("\n");
-  EXPECT_EQ(running.read_line(), "starting");
-  ASSERT_EQ(::kill(pid, SIGKILL), 0);
+  child running(job(3, GetParam(), {scenarios, "beside-stopped"}));
+  ASSERT_EQ(::kill(stop_a_peer_of(running), SIGKILL), 0);
   const outcome ended = running.wait();
   EXPECT_EQ(ended.status, 128 + SIGKILL);
   EXPECT_THAT(ended.err, HasSubstr("locale 1"));
+}
+
+TEST_P(on_transport, a_flood_of_tasks_waits_for_a_busy_locale_and_does_not_grow_it) {
+  const outcome ended = run(job(4, GetParam(), {scenarios, "flood"}));
+  ASSERT_EQ(ended.status, 0) << ended.err;
+  int queued = 0;
+  int ran = 0;
+  int grown_mib = 0;
+  std::istringstream(ended.out) >> queued >> ran >> grown_mib;
+  // Three windows of 1 MiB hold about 100 of these tasks each.
+  EXPECT_LE(queued, 330);
+  EXPECT_EQ(ran, 60'000);
+  // The sanitizers keep freed memory.
+  if (!rt::sanitizer::has_asan() && !rt::sanitizer::has_tsan()) {
+    EXPECT_LT(grown_mib, 24);
+  }
+}
+
+TEST_P(on_transport, a_handler_that_waits_ends_the_job_and_is_named) {
+  const outcome ended = run(job(2, GetParam(), {scenarios, "wait-in-handler"}));
+  EXPECT_EQ(ended.status, 128 + SIGABRT);
+  EXPECT_THAT(ended.err, HasSubstr("the handler that was sent from counted.cpp:9 tried to wait"));
+}
+
+TEST(job, says_so_when_a_scope_cannot_end_inside_local_only) {
+  const outcome ended = run(job(2, "auto", {"--fail-on-leak", scenarios, "free-inside-local-only"}));
+  EXPECT_EQ(ended.status, 23);
+  EXPECT_THAT(ended.err,
+              HasSubstr("counted.cpp:1: it communicates with locale 1, inside the local_only at counted.cpp:2"));
 }
 
 TEST(job, runs_on_the_layered_provider_when_it_is_the_only_one) {

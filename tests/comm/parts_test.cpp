@@ -245,6 +245,9 @@ TEST(lender, lends_only_to_who_knows_the_key) {
   const unique_fd file(::memfd_create("lent", MFD_CLOEXEC));
   ASSERT_EQ(::ftruncate(file.get(), 123), 0);
   lender bank(42, [&](std::uint32_t number) { return number == 7 ? file.get() : -1; });
+  const auto borrow = [](const std::string& address, std::uint64_t key, std::uint32_t number) {
+    return loan(address, key, number).collect(std::chrono::minutes(1));
+  };
   EXPECT_THROW(borrow(bank.address(), 41, 7), failure);
   EXPECT_THROW(borrow(bank.address(), 42, 8), failure);
   struct stat facts{};

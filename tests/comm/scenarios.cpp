@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
+#include <corbel/per_locale.hpp>
+#include <corbel/sync.hpp>
 #include <corbel/team.hpp>
 #include <csignal>
 #include <cstdint>
@@ -11,8 +14,10 @@
 #include <fstream>
 #include <iostream>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "tests/comm/remote_block.hpp"
@@ -86,6 +91,84 @@ void wait_between_uses() {
   }
 }
 
+// Prints locale 1's process id. After a line of input, it sends that locale much, while it goes on using locale 2.
+void go_on_beside_a_stopped_peer() {
+  // Locale 2 makes the first contact, so that this one's is still to come.
+  const auto [pid, far] = corbel::on(2, [] {
+    return corbel::on(1, [] { return std::pair(::getpid(), corbel::to_global(new (corbel::allocate(8)) word{0})); });
+  });
+  std::cout << pid << std::endl;
+  std::string input;
+  std::getline(std::cin, input);
+  const std::string sent(20'000'000, 'x');
+  corbel::latch begun(2);
+  auto call = corbel::async([&] {
+    begun.count_down();
+    return corbel::on(1, corbel::with(sent), [](const std::string& text) { return text.size(); });
+  });
+  auto put = corbel::async([&, at = far] {
+    begun.count_down();
+    at.put(7);
+  });
+  // There is one worker, so when this task runs again both of those have blocked on locale 1.
+  begun.wait();
+  for (int round = 0; round < 200; ++round) corbel::on(2, [] {});
+  std::cout << "waiting" << std::endl;
+  put.get();
+  std::cout << (call.get() == sent.size() && far.get() == 7 ? "done" : "wrong") << std::endl;
+  corbel::on(1, [at = far] { corbel::deallocate(at.local()); });
+}
+
+std::size_t peak_resident_kib() {
+  std::ifstream status("/proc/self/status");
+  std::string label;
+  while (status >> label && label != "VmHWM:") {
+  }
+  std::size_t kib = 0;
+  status >> kib;
+  return kib;
+}
+
+// All others send locale 0 a total of 600 MB as tasks, while its only worker is kept busy until they have all stalled.
+// Prints how many had got away by then, how many ran in the end, and the growth of locale 0 in MiB.
+void flood_a_busy_locale() {
+  constexpr word tasks_each = 20'000;
+  static std::atomic<word> ran;
+  static std::atomic<word> sent;
+  const std::size_t before = peak_resident_kib();
+  word queued = 0;
+  corbel::coforall_locales([] { corbel::on(0, [] {}); });
+  corbel::sync([&](corbel::scope& senders) {
+    for (int locale = 1; locale < corbel::num_locales(); ++locale) {
+      senders.begin_on(locale, [] {
+        const std::string load(10'000, 'x');
+        corbel::sync([&](corbel::scope& tasks) {
+          // On a sender's one worker, this runs only while the flood is blocked.
+          tasks.begin([] {
+            for (word seen = -1; seen != sent; corbel::sleep_for(std::chrono::milliseconds(20))) seen = sent;
+            corbel::fast_on(0, [count = sent.load()] { sent += count + (word{1} << 32U); });
+          });
+          for (word task = 0; task < tasks_each; ++task, ++sent) {
+            tasks.begin_on(0, corbel::with(load), [](const std::string&) { ++ran; });
+          }
+        });
+      });
+    }
+    while (sent >> 32U != corbel::num_locales() - 1) std::this_thread::yield();
+    queued = sent % (word{1} << 32U);
+  });
+  std::cout << queued << ' ' << ran << ' ' << (peak_resident_kib() - before) / 1024 << '\n';
+}
+
+void wait_in_a_handler() {
+  corbel::fast_on(1, [] { corbel::sleep_for(std::chrono::milliseconds(1)); }, line(9));
+}
+
+void free_inside_local_only() {
+  auto owner = std::make_unique<corbel::per_locale<int>>(line(1));
+  corbel::local_only([&] { owner.reset(); }, line(2));
+}
+
 void report_libfabric() {
   bool loaded = false;
   std::ifstream maps("/proc/self/maps");
@@ -143,6 +226,10 @@ int main(int argc, char** argv) {
                                                     {"busy", spread_past_a_busy_locale},
                                                     {"use", use_everything},
                                                     {"wait", wait_between_uses},
+                                                    {"beside-stopped", go_on_beside_a_stopped_peer},
+                                                    {"flood", flood_a_busy_locale},
+                                                    {"wait-in-handler", wait_in_a_handler},
+                                                    {"free-inside-local-only", free_inside_local_only},
                                                     {"libfabric", report_libfabric},
                                                     {"race-8", race_within_a_host<std::int64_t>},
                                                     {"race-4", race_within_a_host<std::int32_t>}};

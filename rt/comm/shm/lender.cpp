@@ -44,13 +44,6 @@ struct file_note {
   msghdr header{};
 };
 
-template <class Call>
-auto uninterrupted(Call call) {
-  auto result = call();
-  while (result < 0 && errno == EINTR) result = call();
-  return result;
-}
-
 // Any user can connect to an abstract name, or bind one that has been given up, so both ends check.
 bool is_same_user(int socket) noexcept {
   ucred peer{};
@@ -123,22 +116,29 @@ void lender::answer(int client) const noexcept {
   ::sendmsg(client, &reply.header, MSG_NOSIGNAL);
 }
 
-unique_fd borrow(std::string_view address, std::uint64_t key, std::uint32_t number) {
+// False while the lender's queue of connections is full.
+bool loan::ask() {
   sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
-  const auto size = static_cast<socklen_t>(name_offset + address.copy(name.sun_path, sizeof name.sun_path));
-  const unique_fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-  if (!socket ||
-      uninterrupted([&] { return ::connect(socket.get(), reinterpret_cast<sockaddr*>(&name), size); }) != 0) {
+  const auto size = static_cast<socklen_t>(name_offset + address_.copy(name.sun_path, sizeof name.sun_path));
+  unique_fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!socket || ::connect(socket.get(), reinterpret_cast<sockaddr*>(&name), size) != 0) {
+    if (errno == EAGAIN) return false;
     throw_errno("cannot connect to it");
   }
   if (!is_same_user(socket.get())) throw failure(CORBEL_PEER_LOST, "its socket belongs to another user");
+  const request asked{key_, number_};
+  if (::send(socket.get(), &asked, sizeof asked, MSG_NOSIGNAL) < 0) throw_errno("cannot ask for its memory");
+  socket_ = std::move(socket);
+  return true;
+}
 
-  const request asked{key, number};
+unique_fd loan::collect(std::chrono::milliseconds patience) {
+  if (!socket_ && !ask()) return {};
+  pollfd watched{socket_.get(), POLLIN, 0};
+  if (::poll(&watched, 1, static_cast<int>(patience.count())) <= 0) return {};
+  const unique_fd socket = std::move(socket_);
   file_note reply;
-  if (uninterrupted([&] { return ::send(socket.get(), &asked, sizeof asked, MSG_NOSIGNAL); }) < 0 ||
-      uninterrupted([&] { return ::recvmsg(socket.get(), &reply.header, MSG_CMSG_CLOEXEC); }) < 0) {
-    throw_errno("cannot ask for its memory");
-  }
+  if (::recvmsg(socket.get(), &reply.header, MSG_CMSG_CLOEXEC) < 0) throw_errno("cannot ask for its memory");
   const cmsghdr* const rights = CMSG_FIRSTHDR(&reply.header);
   if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS || rights->cmsg_len != CMSG_LEN(sizeof(int))) {
     throw failure(CORBEL_PEER_LOST, (reply.header.msg_flags & MSG_CTRUNC) != 0

@@ -1,6 +1,7 @@
 // Passing memory files between the locales of a host, over a Unix socket that has no name in the file system.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -39,7 +40,22 @@ class lender {
   std::thread thread_;
 };
 
-// Blocks the thread until the lender answers. Throws a failure if it is gone, refuses, or has no such file.
-unique_fd borrow(std::string_view address, std::uint64_t key, std::uint32_t number);
+// One request to a lender, which may be slow, or stopped in a debugger. Nothing here waits for longer than it is told.
+class loan {
+ public:
+  loan(std::string_view address, std::uint64_t key, std::uint32_t number) noexcept
+      : address_(address), key_(key), number_(number) {}
+
+  // The file, or none if it has not come yet. Throws a failure if the lender is gone, refuses, or has no such file.
+  unique_fd collect(std::chrono::milliseconds patience);
+
+ private:
+  bool ask();
+
+  std::string_view address_;
+  std::uint64_t key_;
+  std::uint32_t number_;
+  unique_fd socket_;  // once it has asked
+};
 
 }  // namespace corbel::rt::comm

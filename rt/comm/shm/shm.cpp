@@ -7,16 +7,22 @@
 #include <sys/stat.h>
 
 #include <atomic>
+#include <chrono>
+#include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "rt/base/error.hpp"
 #include "rt/base/process.hpp"
 #include "rt/base/sanitizer.hpp"
 #include "rt/base/spin_lock.hpp"
+#include "rt/comm/handlers.hpp"
 #include "rt/comm/shm/lender.hpp"
 #include "rt/comm/shm/ring.hpp"
 #include "rt/mem/segment.hpp"
+#include "rt/task/restrictions.hpp"
+#include "rt/task/waiter.hpp"
 
 namespace corbel::rt::comm {
 namespace {
@@ -24,8 +30,20 @@ namespace {
 // Segments are lent under their ids, which start at 1.
 constexpr std::uint32_t inbox_number = 0;
 
+// A running lender answers well within this. A request that takes longer is left open, and the thread goes on.
+constexpr std::chrono::milliseconds first_patience{2};
+
 // So that a flood cannot keep a worker from its tasks.
 constexpr int packets_per_poll = 32;
+
+// A task frees its worker meanwhile, which a handler cannot.
+void wait_for_lender() noexcept {
+  if (is_handling_message || task::running_handler != task::unmarked) {
+    std::this_thread::sleep_for(first_patience);
+  } else {
+    task::sleep_until(clock::now() + first_patience);
+  }
+}
 
 struct inbox_page {
   notice_board board;
@@ -81,7 +99,7 @@ class shm_transport final : public transport {
 
   bool try_send(int peer, pieces packet) noexcept override {
     inbox_page* const inbox = inbox_of(peer);
-    if (inbox == nullptr) return true;
+    if (inbox == nullptr) return is_gone(peer);
     // Two senders' uses of one cell are ordered by the reader, in a process that ThreadSanitizer does not see.
     std::unique_lock in_turn(senders_, std::defer_lock);
     if (sanitizer::has_tsan()) [[unlikely]] {
@@ -113,25 +131,28 @@ class shm_transport final : public transport {
 
   std::span<std::byte> map_segment(int peer, std::uint32_t id) const {
     try {
-      return map_whole(borrow(peers_[static_cast<std::size_t>(peer)].address, key_, id));
+      loan request(peers_[static_cast<std::size_t>(peer)].address, key_, id);
+      unique_fd file = request.collect(first_patience);
+      for (; !file; file = request.collect({})) wait_for_lender();
+      return map_whole(file);
     } catch (const failure& caught) {
       log_debug(fmt::format("segment {} of locale {} is not mapped: {}", id, peer, caught.what()));
       return {};
     }
   }
 
-  // Null if the peer is gone.
+  // Null if the peer has not lent it yet, or is gone.
   inbox_page* inbox_of(int peer) noexcept {
-    peer_state& to = peers_[static_cast<std::size_t>(peer)];
     // Acquire: pairs with the release in `map_inbox`.
-    if (inbox_page* const known = to.inbox.load(std::memory_order_acquire)) [[likely]]
+    inbox_page* const known = peers_[static_cast<std::size_t>(peer)].inbox.load(std::memory_order_acquire);
+    if (known != nullptr) [[likely]]
       return known;
-    try {
-      return peer == process.locale ? inbox_ : map_inbox(to);
-    } catch (const std::exception& caught) {
-      above_.unreachable(peer, caught.what());
-      return nullptr;
-    }
+    return peer == process.locale ? inbox_ : map_inbox(peer);
+  }
+
+  // Relaxed: it publishes nothing.
+  [[nodiscard]] bool is_gone(int peer) const noexcept {
+    return peers_[static_cast<std::size_t>(peer)].gone.load(std::memory_order_relaxed);
   }
 
   void close() noexcept override {
@@ -148,18 +169,35 @@ class shm_transport final : public transport {
   struct peer_state {
     std::atomic<inbox_page*> inbox{nullptr};
     std::atomic<std::uint64_t> seen_head{0};
+    std::atomic<bool> gone{false};
     std::string address;
+    std::mutex borrowing;
+    std::unique_ptr<loan> request;
   };
 
-  inbox_page* map_inbox(peer_state& of) const {
-    inbox_page* const mapped = map_page(borrow(of.address, key_, inbox_number));
-    // To ThreadSanitizer a new mapping is a write, and each sender acquires this.
-    sanitizer::release_always(mapped);
-    inbox_page* earlier = nullptr;
-    // Release and acquire: the mapping exists before another thread uses it.
-    if (of.inbox.compare_exchange_strong(earlier, mapped, std::memory_order_acq_rel)) return mapped;
-    ::munmap(mapped, sizeof(inbox_page));
-    return earlier;
+  [[gnu::cold]] inbox_page* map_inbox(int peer) noexcept {
+    peer_state& of = peers_[static_cast<std::size_t>(peer)];
+    const std::lock_guard hold(of.borrowing);
+    // Relaxed: it is written under the lock.
+    if (inbox_page* const known = of.inbox.load(std::memory_order_relaxed); known != nullptr || is_gone(peer))
+      return known;
+    try {
+      const bool is_first = !of.request;
+      if (is_first) of.request = std::make_unique<loan>(of.address, key_, inbox_number);
+      const unique_fd file = of.request->collect(is_first ? first_patience : std::chrono::milliseconds());
+      if (!file) return nullptr;
+      of.request.reset();
+      inbox_page* const mapped = map_page(file);
+      // To ThreadSanitizer a new mapping is a write, and each sender acquires this.
+      sanitizer::release_always(mapped);
+      // Release: the mapping exists before another thread uses it.
+      of.inbox.store(mapped, std::memory_order_release);
+      return mapped;
+    } catch (const std::exception& caught) {
+      of.gone.store(true, std::memory_order_relaxed);
+      above_.unreachable(peer, caught.what());
+      return nullptr;
+    }
   }
 
   std::uint64_t key_;
@@ -190,8 +228,11 @@ std::span<std::byte> map_peer_segment(int peer, std::uint32_t id) { return the_s
 
 notice_board* board_of(int locale) noexcept {
   if (the_shm == nullptr) return &unshared_board;
-  inbox_page* const page = the_shm->inbox_of(locale);
-  return page != nullptr ? &page->board : nullptr;
+  inbox_page* page = the_shm->inbox_of(locale);
+  for (; page == nullptr && !the_shm->is_gone(locale); page = the_shm->inbox_of(locale)) wait_for_lender();
+  if (page == nullptr) return nullptr;
+  sanitizer::acquire_always(page);
+  return &page->board;
 }
 
 }  // namespace corbel::rt::comm

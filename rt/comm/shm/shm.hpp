@@ -17,6 +17,7 @@ namespace corbel::rt::comm {
 std::unique_ptr<transport> open_shm(const boot::identity& who, listener above);
 
 // A new mapping of a near peer's segment, or nothing if that cannot be shared.
+// This and `board_of` may block the task at their first use of a peer, so the caller holds no lock.
 std::span<std::byte> map_peer_segment(int peer, std::uint32_t id);
 
 // What a locale tells the near ones without a message. It starts as zeros.
