@@ -111,6 +111,13 @@ const segment* map_segment(std::size_t bytes, bool shared) noexcept {
   return publish(base, bytes, file.release());
 }
 
+constinit std::atomic<discard_guard> the_discard_guard{nullptr};
+
+bool discard_now(void* start, std::size_t bytes) noexcept {
+  // On a file, MADV_DONTNEED would only unmap the pages.
+  return madvise(start, bytes, segment_of(start)->fd >= 0 ? MADV_REMOVE : MADV_DONTNEED) == 0;
+}
+
 }  // namespace
 
 std::size_t page_bytes() noexcept { return static_cast<std::size_t>(getpagesize()); }
@@ -129,12 +136,14 @@ const segment* add_segment(std::size_t needed, std::size_t wanted, bool shared) 
 }
 
 bool discard_pages(void* start, std::size_t bytes) noexcept {
-  const segment* const home = segment_of(start);
-  if (home == nullptr) return false;
+  if (segment_of(start) == nullptr) return false;
   discard_entries(start, bytes);
-  // On a file, MADV_DONTNEED would only unmap the pages.
-  return madvise(start, bytes, home->fd >= 0 ? MADV_REMOVE : MADV_DONTNEED) == 0;
+  // Acquire: the guard sees what its layer set up before it.
+  const discard_guard guard = the_discard_guard.load(std::memory_order_acquire);
+  return guard != nullptr ? guard(start, bytes, discard_now) : discard_now(start, bytes);
 }
+
+void guard_discards(discard_guard guard) noexcept { the_discard_guard.store(guard, std::memory_order_release); }
 
 void unshare_segments() noexcept {
   for (std::uint32_t id = 1; const segment* const each = segment_by_id(id); ++id) {

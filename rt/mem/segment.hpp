@@ -58,6 +58,12 @@ const segment* add_segment(std::size_t needed, std::size_t wanted, bool shared) 
 // Gives whole pages of one segment back to the system. They then read as zeros. False on failure.
 bool discard_pages(void* start, std::size_t bytes) noexcept;
 
+// For a layer that pins pages. From now on `guard` runs in place of each discard, on any thread and perhaps inside the
+// allocator. It unpins the pages and calls `discard` before they can be pinned again, or else returns false.
+using discarder = bool (*)(void* start, std::size_t bytes) noexcept;
+using discard_guard = bool (*)(void* start, std::size_t bytes, discarder discard) noexcept;
+void guard_discards(discard_guard guard) noexcept;
+
 // In the child of a fork: keeps its writes out of the parent's heap.
 void unshare_segments() noexcept;
 
