@@ -10,6 +10,7 @@
 #include "rt/base/error.hpp"
 #include "rt/base/placement.hpp"
 #include "rt/base/text.hpp"
+#include "rt/comm/ofi/providers.hpp"
 #include "rt/telemetry/run_dir.hpp"
 
 namespace corbel::cli {
@@ -71,6 +72,12 @@ std::string placement_section(const rt::machine& host, const rt::cgroup_limits& 
   return text;
 }
 
+std::string providers_section(const job_options& job) {
+  std::string text = "Providers, best first\n";
+  for (const auto& each : rt::comm::survey_providers(job.in_force.provider)) text += row(each.name, each.verdict);
+  return text;
+}
+
 std::string source_of(const char* option, const job_options& job) {
   if (std::ranges::find(job.flags, option, &rt::setting::name) != job.flags.end()) return "command line";
   const std::string variable = rt::variable_of(option);
@@ -100,9 +107,9 @@ std::string run_directory_or_problem() {
 std::string describe_host(const job_options& job) {
   const rt::topology topology;
   const rt::cgroup_limits limits = rt::read_cgroup_limits();
-  return fmt::format("Corbel {}\n{}\n{}\n{}\n{}", CORBEL_VERSION_TEXT, row("run directory", run_directory_or_problem()),
-                     machine_section(topology.usable(), limits), placement_section(topology.usable(), limits, job),
-                     options_section(job));
+  return fmt::format("Corbel {}\n{}\n{}\n{}\n{}\n{}", CORBEL_VERSION_TEXT,
+                     row("run directory", run_directory_or_problem()), machine_section(topology.usable(), limits),
+                     placement_section(topology.usable(), limits, job), providers_section(job), options_section(job));
 }
 
 }  // namespace corbel::cli

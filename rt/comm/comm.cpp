@@ -104,7 +104,7 @@ ways open_ways(const boot::identity& who, const options& chosen) {
       opened.is_near[static_cast<std::size_t>(each)] = 1;
     }
   }
-  if (chosen.transport == transport_choice::ofi || hosts().count() > 1) {
+  if (chosen.transport == transport_choice::ofi || chosen.atomics == atomics_choice::nic || hosts().count() > 1) {
     opened.far = open_ofi(who, chosen, {received, unreachable});
   }
   return opened;
@@ -139,6 +139,7 @@ void connect(boot::membership& job, const options& chosen, bool oversubscribed) 
   if (opened.far) opened.far->meet(far_addresses);
   open_credit();
   the_network = new network(std::move(opened), dispatch, oversubscribed);
+  start_transfers(chosen);
 }
 
 void serve() {
@@ -152,6 +153,7 @@ void serve() {
 void stop() noexcept {
   close_window_table();
   if (the_network == nullptr) return;
+  stop_transfers();
   net().engine.stop();
   if (net().way.near) net().way.near->close();
   if (net().way.far) net().way.far->close();

@@ -13,7 +13,7 @@ namespace corbel::rt::comm {
 // Constant once the job runs.
 struct ways {
   std::unique_ptr<transport> near;    // shared memory; null if no peer is near
-  std::unique_ptr<transport> far;     // libfabric; null if all are
+  std::unique_ptr<transport> far;     // libfabric; null if all are, and the CPU does the atomics
   std::vector<std::uint8_t> is_near;  // by locale
 
   [[nodiscard]] transport& to(int peer) const noexcept {

@@ -1,167 +1,152 @@
-// The transport over libfabric: packets through fixed sets of buffers, and transfers straight to and from the heap.
+// The transport over libfabric: packets through a fixed set of buffers, and transfers straight to and from memory.
 #include "rt/comm/ofi/ofi.hpp"
 
-#include <poll.h>
+#include <fmt/core.h>
 #include <rdma/fi_errno.h>
-#include <rdma/fi_rma.h>
-#include <sched.h>
-#include <sys/eventfd.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
-#include <map>
-#include <mutex>
+#include <cstring>
+#include <functional>
+#include <optional>
 #include <vector>
 
+#include "rt/base/bytes.hpp"
 #include "rt/base/error.hpp"
-#include "rt/base/file.hpp"
-#include "rt/comm/address.hpp"
-#include "rt/comm/ofi/fabric.hpp"
-#include "rt/comm/ofi/provider_mutex.hpp"
+#include "rt/base/text.hpp"
+#include "rt/comm/ofi/credits.hpp"
+#include "rt/comm/ofi/posting.hpp"
+#include "rt/comm/ofi/provider_gate.hpp"
+#include "rt/comm/ofi/providers.hpp"
 
 namespace corbel::rt::comm {
 namespace {
 
-constexpr std::size_t receive_buffers = 64;
-constexpr std::size_t send_buffers = 64;
 constexpr std::size_t completions_per_poll = 16;
+// Longer messages gain nothing from being injected, since that copies them once more.
+constexpr std::size_t most_injected_bytes = 256;
 
-// What goes over the wire starts at `key`. It is left unset, so that only the pages that get used become resident.
-struct buffer {
-  int peer;
-  std::uint64_t key;
-  char packet[max_packet_bytes];
-};
-constexpr std::size_t key_bytes = sizeof(buffer::key);
+// Without a wait descriptor the progress thread looks again after a pause, which doubles while nothing comes.
+constexpr std::chrono::microseconds shortest_pause{20};
+constexpr std::chrono::microseconds longest_pause{1000};
+
+provider_wishes wishes_of(const boot::identity& who, const options& chosen) {
+  const bool one_host = std::ranges::adjacent_find(who.host_labels, std::not_equal_to()) == who.host_labels.end();
+  const bool is_loopback = who.address == "::1" || who.address.starts_with("127.");
+  return {chosen.provider, chosen.interface, one_host && !is_loopback ? "127.0.0.1" : who.address, one_host,
+          chosen.atomics == atomics_choice::nic};
+}
+
+void tell_of_end(const std::array<completion*, 3>& told, const char* fault) noexcept {
+  for (completion* const each : told) {
+    if (each != nullptr) each->ended(fault);
+  }
+}
 
 class ofi_transport final : public fabric_transport {
  public:
-  ofi_transport(const boot::identity& who, listener above)
+  ofi_transport(const boot::identity& who, const options& chosen, listener above)
       : key_(who.key),
+        locale_(static_cast<std::uint32_t>(who.locale)),
+        window_(credit_window(who.locales)),
         above_(above),
-        buffers_(std::make_unique_for_overwrite<buffer[]>(receive_buffers + send_buffers)),
-        interruption_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    if (!interruption_) throw_errno("cannot make an eventfd");
-    {
-      const std::lock_guard hold(mutex_);
-      net_ = open_fabric_endpoint();
-    }
-    for (std::size_t index = 0; index < receive_buffers + send_buffers; ++index) {
-      (index < receive_buffers ? unposted_ : free_).push_back(&buffers_[index]);
-    }
-    post_receives();
+        peers_(static_cast<std::size_t>(who.locales), {.account = {.left = window_}}) {
+    const auto hold = gate_.enter();
+    net_ = open_best_provider(wishes_of(who, chosen));
+    rules_ = net_->rules;
+    prefix_ = net_->prefix_bytes;
+    slots_.emplace(*net_, who.locales);
+    creditors_.reserve(peers_.size());
+    for (slot& each : slots_->receive_slots()) unposted_.push_back(&each);
+    catch_up();
   }
 
-  [[nodiscard]] std::string address() const override { return net_->name; }
+  [[nodiscard]] std::string address() const override {
+    return byte_writer().text(net_->dialect()).raw(net_->name).take();
+  }
 
   void meet(std::span<const std::string> addresses) override {
-    for (const std::string& name : addresses) {
-      fi_addr_t added = FI_ADDR_NOTAVAIL;
-      if (name.size() != net_->name.size() ||
-          fi_av_insert(net_->addresses.get(), name.data(), 1, &added, 0, nullptr) != 1) {
-        throw failure(CORBEL_SYSTEM_ERROR, "libfabric does not accept another locale's address");
+    const auto hold = gate_.enter();
+    const std::string_view first = byte_reader(addresses.front()).text();
+    for (std::size_t locale = 0; locale < peers_.size(); ++locale) {
+      byte_reader reader(addresses[locale]);
+      if (const std::string_view dialect = reader.text(); dialect != first) {
+        throw failure(CORBEL_BAD_STATE,
+                      fmt::format("locale {} uses the provider {}, but locale 0 uses {}. Name one that every host has "
+                                  "with --provider, and give all the same libfabric; `corbel info` lists a host's.",
+                                  locale, printable(dialect), printable(first)));
       }
-      peers_.push_back(added);
+      // Padded, since the provider takes the length from the address or its format.
+      std::string name(reader.rest());
+      name.resize(std::max(name.size(), net_->name.size()) + 1);
+      if (fi_av_insert(net_->addresses.get(), name.data(), 1, &peers_[locale].address, 0, nullptr) != 1) {
+        throw failure(CORBEL_SYSTEM_ERROR, fmt::format("libfabric does not accept the address of locale {}", locale));
+      }
     }
   }
 
   bool try_send(int peer, pieces packet) noexcept override {
-    const auto hold = enter();
+    const auto hold = gate_.enter();
     if (!net_) return true;
-    if (free_.empty()) return false;
-    buffer* const out = free_.back();
-    out->peer = peer;
-    out->key = key_;
-    gather(packet, out->packet);
-    const ssize_t result =
-        fi_send(net_->endpoint.get(), &out->key, key_bytes + size_of(packet), nullptr, address_of(peer), out);
-    if (result == 0) free_.pop_back();
-    if (result != 0 && result != -FI_EAGAIN) above_.unreachable(peer, fabric_error_text(result));
+    credit_account& account = peer_at(peer).account;
+    if (account.left == 0 || !transmit(peer, packet)) return false;
+    --account.left;
+    return true;
+  }
+
+  bool try_start(const fabric_operation& what) noexcept override {
+    ssize_t result = -FI_ECANCELED;
+    if (const auto hold = gate_.enter(); net_) {
+      slot* const own = slots_->take(what.peer);
+      if (own == nullptr) return false;
+      result = post_operation(*net_, address_of(what.peer), what, *own, slots_->descriptor());
+      if (result != 0) slots_->give_back(*own);
+    }
+    if (result != 0 && result != -FI_EAGAIN) tell_of_end(what.told, fabric_error_text(result));
     return result != -FI_EAGAIN;
   }
 
   bool poll() noexcept override {
-    std::array<fi_cq_msg_entry, completions_per_poll> entries;
-    std::size_t arrived = 0;
+    harvest found;
     {
-      // Relaxed: a hint, which keeps pollers in a tight loop from starving a thread that must have the lock.
-      if (queueing_.load(std::memory_order_relaxed) != 0) return false;
-      const std::unique_lock hold(mutex_, std::try_to_lock);
+      const auto hold = gate_.enter_if_free();
       if (!hold || !net_) return false;
-      rouse_sleeper();
-      post_receives();
-      const ssize_t count = fi_cq_read(net_->completions.get(), entries.data(), entries.size());
-      if (count == -FI_EAVAIL) return take_fault();
-      if (count <= 0) return false;
-      for (const fi_cq_msg_entry& entry : std::span(entries).first(static_cast<std::size_t>(count))) {
-        if (is_among(entry.op_context, 0, receive_buffers)) {
-          entries[arrived++] = entry;
-        } else {
-          complete(entry.op_context, nullptr);
-        }
-      }
+      catch_up();
+      if (!read_completions(found)) return false;
+      pause_ = shortest_pause;
     }
-    if (arrived != 0) deliver(std::span(entries).first(arrived));
+    // Without the lock, since both may send.
+    for (const ending& each : std::span(found.endings).first(found.ended)) tell_of_end(each.told, each.fault);
+    if (found.arrived != 0) deliver(std::span(found.arrivals).first(found.arrived));
     return true;
   }
 
   void sleep(clock::time_point deadline) noexcept override {
-    // `poll` stands back for a thread that waits for the lock, and that thread may be waiting for this very core.
-    if (queueing_.load(std::memory_order_relaxed) != 0) ::sched_yield();
-    std::array<pollfd, 2> watched{{{interruption_.get(), POLLIN, 0}, {-1, POLLIN, 0}}};
-    {
-      const auto hold = enter();
-      if (!unposted_.empty() || !net_->may_sleep()) return;
-      watched[1].fd = net_->wait_fd;
-      // Relaxed: others read it under the lock.
-      asleep_.store(true, std::memory_order_relaxed);
+    gate_.let_others_in();
+    auto hold = gate_.enter();
+    if (!net_ || (net_->wait_fd >= 0 && !net_->may_sleep())) return;
+    if (net_->wait_fd < 0 || !unposted_.empty() || !creditors_.empty()) {
+      deadline = std::min(deadline, clock::now() + pause_);
+      pause_ = std::min(2 * pause_, longest_pause);
     }
-    const std::int64_t left = std::max<std::int64_t>(0, std::chrono::nanoseconds(deadline - clock::now()).count());
-    const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
-    ::ppoll(watched.data(), watched.size(), deadline == never ? nullptr : &timeout, nullptr);
-    // Relaxed: a thread that misses this only interrupts the next sleep.
-    asleep_.store(false, std::memory_order_relaxed);
-    if (eventfd_t count = 0; watched[0].revents != 0) ::eventfd_read(interruption_.get(), &count);
+    const int descriptor = net_->wait_fd;
+    gate_.leave_and_sleep(std::move(hold), descriptor, deadline);
   }
 
-  void interrupt() noexcept override { ::eventfd_write(interruption_.get(), 1); }
+  void interrupt() noexcept override { gate_.interrupt(); }
 
-  std::uint64_t register_segment(const mem::segment& own) override {
-    const auto hold = enter();
-    if (!net_) return 0;
-    fid_ptr<fid_mr>& region = regions_[own.id];
-    if (!region) {
-      const std::size_t key_size = std::clamp<std::size_t>(net_->info->domain_attr->mr_key_size, 1, 8);
-      fid_mr* made = nullptr;
-      check_fabric(fi_mr_reg(net_->domain.get(), own.base, own.bytes, FI_REMOTE_READ | FI_REMOTE_WRITE, 0,
-                             boot::new_job_key() >> (64 - 8 * key_size), 0, &made, nullptr),
-                   "fi_mr_reg");
-      region.reset(made);
-    }
-    return fi_mr_key(region.get());
+  registration register_memory(std::span<std::byte> memory, memory_use use) override {
+    const auto hold = gate_.enter();
+    if (!net_) throw failure(CORBEL_BAD_STATE, "the job has ended");
+    return net_->register_memory(memory, use);
   }
 
-  bool try_start(const transfer& what, std::uint64_t key, completion& done) noexcept override {
-    iovec local{what.local, what.bytes};
-    const fi_rma_iov remote{place_of(what.remote), what.bytes, key};
-    const fi_msg_rma request{&local,  nullptr, 1,     address_of(static_cast<int>(locale_of(what.remote))),
-                             &remote, 1,       &done, 0};
-    const auto hold = enter();
-    ssize_t result = -FI_ECANCELED;
-    if (net_) {
-      // By default a write completes when it has left, which says nothing of its arrival.
-      result = what.writes ? fi_writemsg(net_->endpoint.get(), &request, FI_COMPLETION | FI_DELIVERY_COMPLETE)
-                           : fi_readmsg(net_->endpoint.get(), &request, FI_COMPLETION);
-    }
-    if (result != 0 && result != -FI_EAGAIN) complete(&done, fabric_error_text(result));
-    return result != -FI_EAGAIN;
+  bool deregister(const registration& made) noexcept override {
+    const auto hold = gate_.enter();
+    return !net_ || net_->deregister(made);
   }
 
   void close() noexcept override {
-    const auto hold = enter();
-    if (net_) net_->endpoint.reset();
-    regions_.clear();
+    const auto hold = gate_.enter();
     net_.reset();
   }
 
@@ -169,94 +154,162 @@ class ofi_transport final : public fabric_transport {
   void detach() noexcept override {}
 
  private:
-  std::unique_lock<provider_mutex> enter() noexcept {
-    std::unique_lock hold(mutex_, std::try_to_lock);
-    if (!hold) {
-      // Relaxed: see `poll`.
-      queueing_.fetch_add(1, std::memory_order_relaxed);
-      hold.lock();
-      queueing_.fetch_sub(1, std::memory_order_relaxed);
+  struct peer_state {
+    fi_addr_t address = FI_ADDR_NOTAVAIL;
+    credit_account account;
+    bool is_creditor = false;  // exactly while it is in `creditors_`
+  };
+
+  struct arrival {
+    slot* in;
+    std::uint32_t from;
+    std::size_t bytes;
+  };
+  struct ending {
+    std::array<completion*, 3> told;
+    const char* fault;
+  };
+  // What one poll has found. Left unset, since most find nothing.
+  struct harvest {
+    std::array<arrival, completions_per_poll> arrivals;
+    std::array<ending, completions_per_poll> endings;
+    std::size_t arrived = 0;
+    std::size_t ended = 0;
+  };
+
+  peer_state& peer_at(int peer) noexcept { return peers_[static_cast<std::size_t>(peer)]; }
+  fi_addr_t address_of(int peer) noexcept { return peer_at(peer).address; }
+
+  // With no packet, it only returns credit. False if there is no room now.
+  bool transmit(int peer, pieces packet) noexcept {
+    credit_account& account = peer_at(peer).account;
+    const std::size_t bytes = prefix_ + sizeof(wire_header) + size_of(packet);
+    const auto fill = [&](std::byte* buffer) {
+      const wire_header header{key_, locale_, account.owed};
+      std::memcpy(buffer + prefix_, &header, sizeof header);
+      gather(packet, buffer + prefix_ + sizeof header);
+      return buffer;
+    };
+    ssize_t result = -FI_EAGAIN;
+    if (bytes - prefix_ <= net_->inject_bytes && bytes <= most_injected_bytes) {
+      alignas(wire_header) std::array<std::byte, most_injected_bytes> buffer;
+      result = fi_inject(net_->endpoint.get(), fill(buffer.data()), bytes, address_of(peer));
+      last_injected_ = peer;
+    } else if (slot* const out = slots_->take(peer)) {
+      out->holds = packet.empty() ? slot::credit : slot::packet;
+      result = fi_send(net_->endpoint.get(), fill(out->buffer), bytes, slots_->descriptor(), address_of(peer), out);
+      if (result != 0) slots_->give_back(*out);
     }
-    rouse_sleeper();
-    return hold;
-  }
-
-  // `may_sleep` vouches for the descriptor only until the next call into the provider, which may take work off a socket
-  // and leave it half done. So whoever makes such a call has the sleeper look again.
-  void rouse_sleeper() noexcept {
-    if (asleep_.load(std::memory_order_relaxed) && asleep_.exchange(false, std::memory_order_relaxed)) interrupt();
-  }
-
-  [[nodiscard]] fi_addr_t address_of(int peer) const noexcept { return peers_[static_cast<std::size_t>(peer)]; }
-
-  // A completion's context is a receive buffer, a send buffer or a transfer.
-  [[nodiscard]] bool is_among(const void* context, std::size_t first, std::size_t count) const noexcept {
-    return reinterpret_cast<std::uintptr_t>(context) - reinterpret_cast<std::uintptr_t>(&buffers_[first]) <
-           count * sizeof(buffer);
-  }
-
-  void complete(void* context, const char* fault) noexcept {
-    if (is_among(context, 0, receive_buffers)) {
-      unposted_.push_back(static_cast<buffer*>(context));
-    } else if (is_among(context, receive_buffers, send_buffers)) {
-      free_.push_back(static_cast<buffer*>(context));
-      if (fault != nullptr) above_.unreachable(free_.back()->peer, fault);
-    } else if (auto* const ended = static_cast<completion*>(context)) {
-      ended->ended(fault);
-    }
-  }
-
-  bool take_fault() noexcept {
-    fi_cq_err_entry entry{};
-    if (fi_cq_readerr(net_->completions.get(), &entry, 0) != 1) return false;
-    complete(entry.op_context, fabric_error_text(entry.err));
+    if (result == -FI_EAGAIN) return false;
+    account.owed = 0;
+    if (result != 0 && !packet.empty()) above_.unreachable(peer, fabric_error_text(result));
     return true;
   }
 
-  void post_receives() noexcept {
-    while (!unposted_.empty()) {
-      buffer* const in = unposted_.back();
-      if (fi_recv(net_->endpoint.get(), &in->key, key_bytes + max_packet_bytes, nullptr, FI_ADDR_UNSPEC, in) != 0)
-        return;
-      unposted_.pop_back();
+  // Whatever finds no room now is tried again at the next poll.
+  void catch_up() noexcept {
+    for (; !unposted_.empty(); unposted_.pop_back()) {
+      slot* const in = unposted_.back();
+      const std::size_t bytes = prefix_ + max_wire_bytes;
+      if (fi_recv(net_->endpoint.get(), in->buffer, bytes, slots_->descriptor(), FI_ADDR_UNSPEC, in) != 0) break;
     }
+    std::erase_if(creditors_, [&](int peer) {
+      peer_state& state = peer_at(peer);
+      state.is_creditor = state.account.owed >= window_ / 2 && !transmit(peer, {});
+      return !state.is_creditor;
+    });
   }
 
-  // Without the lock, since the listener may send.
-  void deliver(std::span<const fi_cq_msg_entry> entries) noexcept {
-    for (const fi_cq_msg_entry& entry : entries) {
-      const auto* const in = static_cast<const buffer*>(entry.op_context);
-      if (entry.len >= key_bytes && entry.len - key_bytes <= max_packet_bytes && in->key == key_) {
-        above_.received({in->packet, entry.len - key_bytes});
+  bool read_completions(harvest& found) noexcept {
+    std::array<fi_cq_msg_entry, completions_per_poll> entries;
+    const ssize_t count = fi_cq_read(net_->completions.get(), entries.data(), entries.size());
+    if (count == -FI_EAVAIL) return read_fault(found);
+    if (count <= 0) return false;
+    for (const fi_cq_msg_entry& entry : std::span(entries).first(static_cast<std::size_t>(count))) {
+      if (slot* const own = slots_->of_context(entry.op_context)) complete(*own, entry.len, nullptr, found);
+    }
+    return true;
+  }
+
+  // A receive that fails is not this job's loss: it may be a stranger's, and otherwise the sender hears of it.
+  bool read_fault(harvest& found) noexcept {
+    fi_cq_err_entry entry{};
+    if (fi_cq_readerr(net_->completions.get(), &entry, 0) != 1) return false;
+    if (slot* const own = slots_->of_context(entry.op_context)) {
+      complete(*own, 0, fabric_error_text(entry.err), found);
+    } else if ((entry.flags & FI_SEND) != 0 && last_injected_ >= 0) {
+      // The provider does not say whose it was.
+      above_.unreachable(last_injected_, fmt::format("the last message to it, or one to another locale just before, "
+                                                     "failed: {}",
+                                                     fabric_error_text(entry.err)));
+    }
+    return true;
+  }
+
+  void complete(slot& own, std::size_t bytes, const char* fault, harvest& found) noexcept {
+    if (own.holds == slot::receive) return admit(own, bytes, found);
+    if (own.holds == slot::packet && fault != nullptr) above_.unreachable(own.peer, fault);
+    if (own.holds == slot::operation) {
+      if (own.result != nullptr && fault == nullptr) std::memcpy(own.result, own.buffer, own.result_bytes);
+      found.endings[found.ended++] = {own.told, fault};
+    }
+    slots_->give_back(own);
+  }
+
+  // Only what carries the job's key gets any further.
+  void admit(slot& in, std::size_t bytes, harvest& found) noexcept {
+    wire_header header{};
+    std::memcpy(&header, in.buffer + prefix_, sizeof header);
+    const std::size_t overhead = prefix_ + sizeof header;
+    if (bytes >= overhead && bytes - overhead <= max_packet_bytes && header.key == key_ &&
+        header.from < peers_.size()) {
+      std::uint32_t& left = peers_[header.from].account.left;
+      left += std::min(header.credit, window_ - left);
+      if (bytes != overhead) {
+        found.arrivals[found.arrived++] = {&in, header.from, bytes - overhead};
+        return;
       }
     }
-    const auto hold = enter();
-    for (const fi_cq_msg_entry& entry : entries) complete(entry.op_context, nullptr);
-    if (net_) post_receives();
+    unposted_.push_back(&in);
+  }
+
+  void deliver(std::span<const arrival> all) noexcept {
+    for (const arrival& each : all) {
+      above_.received({reinterpret_cast<const char*>(each.in->buffer) + prefix_ + sizeof(wire_header), each.bytes});
+    }
+    const auto hold = gate_.enter();
+    for (const arrival& each : all) {
+      unposted_.push_back(each.in);
+      peer_state& sender = peers_[each.from];
+      if (++sender.account.owed >= window_ / 2 && !std::exchange(sender.is_creditor, true)) {
+        creditors_.push_back(static_cast<int>(each.from));
+      }
+    }
+    if (net_) catch_up();
   }
 
   // Set at the start.
   std::uint64_t key_;
+  std::uint32_t locale_;
+  std::uint32_t window_;
+  std::size_t prefix_ = 0;
   listener above_;
-  std::unique_ptr<buffer[]> buffers_;
-  unique_fd interruption_;
-  std::vector<fi_addr_t> peers_;
 
-  std::atomic<int> queueing_{0};  // threads that wait for the lock
-  std::atomic<bool> asleep_{false};
-
-  // The lock guards these, and every call into the provider.
-  provider_mutex mutex_;
-  std::unique_ptr<fabric_endpoint> net_;  // null once closed
-  std::map<std::uint32_t, fid_ptr<fid_mr>> regions_;
-  std::vector<buffer*> unposted_;
-  std::vector<buffer*> free_;
+  // The gate guards these, and every call into the provider.
+  provider_gate gate_;
+  std::optional<slot_pool> slots_;
+  std::unique_ptr<fabric_endpoint> net_;  // null once closed; after the slots, so that it lets go of them first
+  std::vector<peer_state> peers_;
+  std::vector<slot*> unposted_;
+  std::vector<int> creditors_;  // peers that are owed so much that it must go back by itself
+  int last_injected_ = -1;
+  std::chrono::microseconds pause_ = shortest_pause;
 };
 
 }  // namespace
 
-std::unique_ptr<fabric_transport> open_ofi(const boot::identity& who, const options& /*chosen*/, listener above) {
-  return std::make_unique<ofi_transport>(who, above);
+std::unique_ptr<fabric_transport> open_ofi(const boot::identity& who, const options& chosen, listener above) {
+  return std::make_unique<ofi_transport>(who, chosen, above);
 }
 
 }  // namespace corbel::rt::comm

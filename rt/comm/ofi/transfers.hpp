@@ -6,6 +6,7 @@
 
 #include <cstddef>
 
+#include "rt/base/options.hpp"
 #include "rt/telemetry/sites.hpp"
 
 namespace corbel::rt::comm {
@@ -29,7 +30,7 @@ struct transfer {
 };
 
 // May block the task, for a key or for room, which bounds the operations in flight. Transfers complete in any order.
-// Throws a failure for a bad address, and has then started nothing.
+// Throws a failure for a bad address or memory that its owner cannot register, and has then started nothing.
 void start_transfer(const transfer& what, completion& done, telemetry::site_id site);
 
 // Set before the job runs.
@@ -51,5 +52,9 @@ struct atomic_request {
 
 // Only if `atomics_by_nic()`. Otherwise as `start_transfer`.
 void start_atomic(const atomic_request& what, completion& done, telemetry::site_id site);
+
+// Once the network exists, and before its transports close.
+void start_transfers(const options& chosen) noexcept;
+void stop_transfers() noexcept;
 
 }  // namespace corbel::rt::comm
