@@ -40,7 +40,11 @@ enum {
   CORBEL_OUT_OF_RANGE = -7,
   CORBEL_USE_AFTER_SCOPE = -8,
   CORBEL_EXCEPTION = -9, /* a C++ body threw */
-  CORBEL_TIMED_OUT = -10
+  CORBEL_TIMED_OUT = -10,
+  /* A member of a team takes no part in a collective call: see abi/team.h. */
+  CORBEL_STOPPED = -11,
+  CORBEL_FAILED = -12,
+  CORBEL_ABANDONED = -13
 };
 
 /* What is known about a failure. Corbel owns it, and may add fields at the end. */
