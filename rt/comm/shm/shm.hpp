@@ -1,6 +1,7 @@
 // The transport within a host, and the memory that it lets locales share.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -23,6 +24,7 @@ std::span<std::byte> map_peer_segment(int peer, std::uint32_t id);
 // What a locale tells the near ones without a message. It starts as zeros.
 struct notice_board {
   alignas(cache_line) std::atomic<std::uint32_t> word_watchers;
+  alignas(cache_line) std::array<std::atomic<std::uint64_t>, 16> watched_buckets;
 };
 
 // For a near locale, this one included. Null if the peer is gone, which ends the job.
