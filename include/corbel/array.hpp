@@ -81,12 +81,6 @@ class array_access {
     check(corbel_array_put(&handle_, &first, values.data(), values.size(), where.handle()));
   }
 
-  value_type add(index_t index, const value_type& operand, site where) const {
-    value_type before;
-    check(corbel_array_fetch_add(&handle_, &index, atomic_type_of<T>(), &operand, &before, where.handle()));
-    return before;
-  }
-
   template <int Kind>
   auto view(site where) const {
     corbel_view found;
@@ -101,7 +95,7 @@ class array_access {
 
 // Names an array without keeping it alive. A plain value, so a closure that travels may capture it.
 template <class T, std::size_t R = 1>
-class array_ref : public detail::array_access<T, R> {
+class array_ref : public detail::array_access<T, R>, public detail::atomics<array_ref<T, R>, T, detail::position> {
   using base = detail::array_access<T, R>;
   using value = std::remove_const_t<T>;
 
@@ -124,17 +118,19 @@ class array_ref : public detail::array_access<T, R> {
   {
     this->write(first.index, elements, where);
   }
-  // Returns the old value.
-  value fetch_add(detail::position at, const value& operand, site where = std::source_location::current()) const
-    requires(!std::is_const_v<T>)
-  {
-    return this->add(at.index, operand, where);
-  }
 
   template <int Kind>
     requires(Kind == CORBEL_IN || !std::is_const_v<T>)
   [[nodiscard]] auto local(intent<Kind> /*use*/, site where = std::source_location::current()) const {
     return this->template view<Kind>(where);
+  }
+
+ private:
+  friend detail::atomics<array_ref, T, detail::position>;
+
+  corbel_status atomic(detail::position at, corbel_type type, corbel_op op, const void* operand, const void* expected,
+                       void* before, corbel_transfer* how, site where) const noexcept {
+    return corbel_array_atomic(&this->handle_, &at.index, type, op, operand, expected, before, how, where.handle());
   }
 };
 
@@ -168,7 +164,7 @@ class array : public detail::array_access<T, R> {
   [[nodiscard]] array_ref<T, R> ref() noexcept { return array_ref<T, R>(this->handle_); }
   [[nodiscard]] array_ref<const T, R> ref() const noexcept { return array_ref<const T, R>(this->handle_); }
 
-  // As on a ref.
+  // As on a ref, which has the other atomics too.
   void put(detail::position at, const T& element, site where = std::source_location::current()) {
     ref().put(at, element, where);
   }

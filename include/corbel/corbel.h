@@ -4,7 +4,9 @@
 
 #include "abi/aggregate.h"
 #include "abi/array.h"
+#include "abi/atomic.h"
 #include "abi/comm.h"
+#include "abi/gptr.h"
 #include "abi/job.h"
 #include "abi/loop.h"
 #include "abi/memory.h"

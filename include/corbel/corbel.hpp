@@ -25,4 +25,5 @@
 #include <corbel/sync_var.hpp>
 #include <corbel/task.hpp>
 #include <corbel/team.hpp>
+#include <corbel/wait_word.hpp>
 #include <corbel/with.hpp>

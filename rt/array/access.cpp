@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "rt/base/error.hpp"
+#include "rt/comm/access/atomics.hpp"
 #include "rt/comm/access/rma.hpp"
 
 namespace corbel::rt::array {
@@ -105,13 +106,15 @@ corbel_status corbel_array_put(const corbel_array* target, const int64_t* first,
                       });
 }
 
-corbel_status corbel_array_fetch_add(const corbel_array* target, const int64_t* point, corbel_type type,
-                                     const void* operand, void* before, corbel_site site) noexcept {
+corbel_status corbel_array_atomic(const corbel_array* target, const int64_t* point, corbel_type type, corbel_op op,
+                                  const void* operand, const void* expected, void* before, corbel_transfer* how,
+                                  corbel_site site) noexcept {
   const site_id where = telemetry::id_of(site);
+  comm::clear_handle(how);
   return for_each_run(*target, *point, 1, where,
                       [&](const array_entry& entry, corbel_gptr word, size_t /*offset*/, size_t bytes) {
                         if (bytes != comm::size_of(type))
                           return fail(CORBEL_BAD_ARGUMENT, "the array's elements are not of the atomic's type");
-                        return comm::fetch_add(word, type, operand, before, where, entry.site);
+                        return comm::atomic({word, type, op, operand, expected, before}, how, where, entry.site);
                       });
 }

@@ -23,6 +23,11 @@ std::byte* own_address(corbel_gptr at, std::size_t bytes) noexcept {
   return home != nullptr && fits(place_of(at), bytes, home->bytes) ? home->base + place_of(at) : nullptr;
 }
 
+std::byte* require_own_address(corbel_gptr at, std::size_t bytes) {
+  if (std::byte* const address = own_address(at, bytes)) return address;
+  throw_bad_address(at, bytes, segment_id_of(at) != outside_heap ? past_the_heap : "the locale has no such memory");
+}
+
 void throw_bad_address(corbel_gptr at, std::size_t bytes, const char* why) {
   const std::string place = segment_id_of(at) == outside_heap
                                 ? fmt::format("address {:#x}", place_of(at))
@@ -36,6 +41,15 @@ void throw_bad_address(corbel_gptr at, std::size_t bytes, const char* why) {
 namespace comm = corbel::rt::comm;
 
 corbel_gptr corbel_to_global(const void* address) noexcept { return comm::to_global(address); }
+
+corbel_gptr corbel_gptr_on(int locale, uintptr_t address) noexcept {
+  return address != 0 ? comm::make_gptr(static_cast<std::uint32_t>(locale), comm::outside_heap, address)
+                      : corbel_gptr{};
+}
+
+ptrdiff_t corbel_gptr_distance(corbel_gptr from, corbel_gptr to) noexcept {
+  return static_cast<ptrdiff_t>(comm::place_of(to) - comm::place_of(from));
+}
 
 corbel_gptr corbel_gptr_add(corbel_gptr pointer, ptrdiff_t bytes) noexcept { return comm::advance(pointer, bytes); }
 

@@ -1,7 +1,7 @@
 // What is inside a global pointer.
 #pragma once
 
-#include <corbel/abi/comm.h>
+#include <corbel/abi/gptr.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -43,6 +43,9 @@ constexpr corbel_gptr advance(corbel_gptr at, std::ptrdiff_t bytes) noexcept {
 
 // The address of `bytes` at `at`. Null if they are another locale's, or plainly not this one's memory.
 std::byte* own_address(corbel_gptr at, std::size_t bytes) noexcept;
+
+// As `own_address`, and throws a failure instead of returning null.
+std::byte* require_own_address(corbel_gptr at, std::size_t bytes);
 
 constexpr const char* past_the_heap = "that is not within the locale's heap. Check the index and the length.";
 

@@ -5,6 +5,7 @@
 #ifndef CORBEL_ABI_ARRAY_H
 #define CORBEL_ABI_ARRAY_H
 
+#include "atomic.h"
 #include "comm.h"
 #include "remote.h"
 #include "site.h"
@@ -68,10 +69,11 @@ CORBEL_API corbel_status corbel_array_get(void* target, const corbel_array* sour
 CORBEL_API corbel_status corbel_array_put(const corbel_array* target, const int64_t* first, const void* source,
                                           size_t count, corbel_site site) CORBEL_NOEXCEPT;
 
-/* As corbel_fetch_add, on one element. Fails with CORBEL_OUT_OF_RANGE, or with CORBEL_BAD_ARGUMENT if the elements are
- * not of the size of `type`. */
-CORBEL_API corbel_status corbel_array_fetch_add(const corbel_array* target, const int64_t* point, corbel_type type,
-                                                const void* operand, void* before, corbel_site site) CORBEL_NOEXCEPT;
+/* As corbel_atomic, on one element. Fails with CORBEL_OUT_OF_RANGE, or with CORBEL_BAD_ARGUMENT if the elements are not
+ * of the size of `type`. The array must live until the operation is complete. */
+CORBEL_API corbel_status corbel_array_atomic(const corbel_array* target, const int64_t* point, corbel_type type,
+                                             corbel_op op, const void* operand, const void* expected, void* before,
+                                             corbel_transfer* how, corbel_site site) CORBEL_NOEXCEPT;
 
 /* What a loop or a view does with an array. CORBEL_OUT promises to write the element at each of the loop's indices. */
 enum { CORBEL_IN = 1, CORBEL_OUT = 2, CORBEL_INOUT = 3 };

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "rt/base/sanitizer.hpp"
+#include "rt/comm/access/word.hpp"
 
 namespace corbel::rt::comm {
 
@@ -23,13 +24,6 @@ constexpr bool is_atomic_on(corbel_op op, corbel_type type) noexcept {
   if (size_of(type) == 0 || op < CORBEL_ADD || op > CORBEL_COMPARE_SWAP || op == CORBEL_MULTIPLY) return false;
   const bool bitwise = op == CORBEL_AND || op == CORBEL_OR || op == CORBEL_XOR;
   return !bitwise || (type != CORBEL_FLOAT32 && type != CORBEL_FLOAT64);
-}
-
-template <class T>
-T value_at(const void* unaligned) noexcept {
-  T value;
-  std::memcpy(&value, unaligned, sizeof value);
-  return value;
 }
 
 // Returns the old value.
@@ -59,7 +53,7 @@ T apply_to(std::atomic_ref<T> word, corbel_op op, const void* operand, const voi
 inline void apply_atomic(std::byte* target, corbel_type type, corbel_op op, const void* operand, const void* expected,
                          void* before) noexcept {
   const auto as = [&]<class T>(std::type_identity<T> /*type*/) {
-    const T old = apply_to(std::atomic_ref(*reinterpret_cast<T*>(target)), op, operand, expected);
+    const T old = apply_to(word_at<T>(target), op, operand, expected);
     if (before != nullptr) std::memcpy(before, &old, sizeof old);
   };
   sanitizer::release(target);

@@ -1,105 +1,107 @@
-// Put, get and fetch-add in the C ABI, and their slow paths.
+// Put and get in the C ABI, and their slow paths.
 #include "rt/comm/access/rma.hpp"
 
-#include <fmt/core.h>
+#include <algorithm>
+#include <array>
 
-#include "rt/base/error.hpp"
-#include "rt/comm/access/routes.hpp"
-#include "rt/comm/access/served.hpp"
-#include "rt/comm/ofi/transfers.hpp"
-#include "rt/task/waiter.hpp"
+#include "rt/comm/access/unordered.hpp"
 
 namespace corbel::rt::comm {
 namespace {
 
-using telemetry::operation;
-using telemetry::site_id;
-
-void run_transfer(const transfer& what, site_id site) {
-  struct waited final : completion {
-    waited(const char* name, site_id where) noexcept : done(name, where) {}
-    void ended(const char* why) noexcept override {
-      fault = why;
-      done.signal();
-    }
-    task::waiter done;
-    const char* fault = nullptr;
-  } end(what.writes ? "a put" : "a get", site);
-  start_transfer(what, end, site);
-  end.done.wait();
-  if (end.fault != nullptr) {
-    throw failure(CORBEL_PEER_LOST, fmt::format("cannot reach locale {}: {}", locale_of(what.remote), end.fault));
-  }
+corbel_status put_slowly(const access_call& call, const void* source, corbel_transfer* how) noexcept {
+  return perform(call, how, false, [&](flight& open) {
+    if (call.bytes == 0) return;
+    require_buffer(source);
+    const route way = route_to(call.at, call.bytes);
+    if (way.mapped != nullptr) return put_mapped(call.at, way.mapped, source, call.bytes);
+    add_parts(open, call, way, {true, call.at, const_cast<void*>(source), call.bytes});
+  });
 }
 
-struct access {
-  const char* call;
-  operation counted_as;
-  corbel_gptr at;
-  const void* buffer;
-  std::size_t bytes;
-  site_id site;
-  site_id array;
-};
-
-// Checks the access, has `carry_out` do it by the route that there is, and counts it. An error names the site.
-template <class Action>
-corbel_status perform(const access& what, Action carry_out) noexcept {
-  if (!is_running()) return fail_not_running(what.call);
-  return guarded([&] {
-    try {
-      if (what.counted_as == operation::atomic) {
-        if (what.bytes == 0) throw failure(CORBEL_BAD_ARGUMENT, "the type is not one of corbel_type's");
-        if (place_of(what.at) % what.bytes != 0) throw_bad_address(what.at, what.bytes, "the word is not aligned");
-      }
-      if (what.bytes == 0) return CORBEL_OK;
-      if (what.buffer == nullptr) throw failure(CORBEL_BAD_ARGUMENT, "the caller's buffer is null");
-      carry_out(route_to(what.at, what.bytes));
-    } catch (const failure& caught) {
-      throw failure(caught.status(),
-                    fmt::format("{} at {}: {}", what.call, telemetry::describe_site(what.site), caught.what()));
-    }
-    count_access(what.counted_as, what.at, what.bytes, what.site, what.array);
-    return CORBEL_OK;
+corbel_status get_slowly(const access_call& call, void* target, corbel_transfer* how) noexcept {
+  return perform(call, how, true, [&](flight& open) {
+    if (call.bytes == 0) return;
+    require_buffer(target);
+    const route way = route_to(call.at, call.bytes);
+    if (way.mapped != nullptr) return get_mapped(target, way.mapped, call.bytes);
+    add_parts(open, call, way, {false, call.at, target, call.bytes});
   });
+}
+
+// Null unless the bytes can be copied with no more ado.
+std::byte* mapped_for_copy(corbel_gptr at, std::size_t bytes, const void* buffer) noexcept {
+  return bytes != 0 && buffer != nullptr && !needs_care(at) ? through_window(at, bytes) : nullptr;
+}
+
+corbel_status start_put(corbel_gptr target, const void* source, std::size_t bytes, corbel_transfer* how,
+                        telemetry::site_id site) noexcept {
+  constexpr auto counted_as = telemetry::operation::put;
+  std::byte* const mapped = mapped_for_copy(target, bytes, source);
+  // The slow path sees to it that a task's first unordered operation is followed by a fence.
+  if (mapped == nullptr || (how == CORBEL_UNORDERED && find_unordered() == nullptr)) {
+    return put_slowly({"put", counted_as, target, bytes, site, telemetry::unknown_site}, source, how);
+  }
+  if (how != CORBEL_UNORDERED) {
+    clear_handle(how);
+    return put(target, source, bytes, site, telemetry::unknown_site);
+  }
+  if (is_whole(mapped, bytes)) {
+    // Relaxed, so that misses in the cache overlap: the fence orders it.
+    store_whole<std::memory_order_relaxed>(mapped, source, bytes);
+  } else {
+    std::memmove(mapped, source, bytes);
+  }
+  count_access(counted_as, target, bytes, site, telemetry::unknown_site);
+  return CORBEL_OK;
+}
+
+corbel_status start_get(void* target, corbel_gptr source, std::size_t bytes, corbel_transfer* how,
+                        telemetry::site_id site) noexcept {
+  unordered_operations* const all = how == CORBEL_UNORDERED ? find_unordered() : nullptr;
+  if (mapped_for_copy(source, bytes, target) == nullptr || (how == CORBEL_UNORDERED && all == nullptr)) {
+    return get_slowly({"get", telemetry::operation::get, source, bytes, site, telemetry::unknown_site}, target, how);
+  }
+  if (all != nullptr) all->note_result("get", site);
+  clear_handle(how);
+  return get(target, source, bytes, site, telemetry::unknown_site);
 }
 
 }  // namespace
 
-corbel_status put_slowly(corbel_gptr target, const void* source, std::size_t bytes, site_id site,
-                         site_id array) noexcept {
-  return perform({"put", operation::put, target, source, bytes, site, array}, [&](const route& way) {
-    if (way.mapped != nullptr) {
-      store_bytes(way.mapped, source, bytes);
-    } else if (way.by_fabric) {
-      run_transfer({true, target, const_cast<void*>(source), bytes}, site);
+void add_parts(flight& open, const access_call& call, const route& way, const transfer& what) {
+  if (way.by_fabric) return open.start(call, what);
+  for (std::size_t offset = 0; offset < what.bytes; offset += chunk_bytes) {
+    const corbel_gptr at = advance(what.remote, static_cast<std::ptrdiff_t>(offset));
+    const std::uint64_t bytes = std::min(chunk_bytes, what.bytes - offset);
+    std::byte* const local = static_cast<std::byte*>(what.local) + offset;
+    if (what.writes) {
+      open.request(call, access_verb::put,
+                   std::array{bytes_of(at), std::string_view(reinterpret_cast<char*>(local), bytes)});
     } else {
-      served_put(target, source, bytes, site);
+      open.request(call, access_verb::get, std::array{bytes_of(at), bytes_of(bytes)}, {local, bytes});
     }
-  });
+  }
 }
 
-corbel_status get_slowly(void* target, corbel_gptr source, std::size_t bytes, site_id site, site_id array) noexcept {
-  return perform({"get", operation::get, source, target, bytes, site, array}, [&](const route& way) {
-    if (way.mapped != nullptr) {
-      load_bytes(target, way.mapped, bytes);
-    } else if (way.by_fabric) {
-      run_transfer({false, source, target, bytes}, site);
-    } else {
-      served_get(target, source, bytes, site);
-    }
-  });
+corbel_status put_any(corbel_gptr target, const void* source, std::size_t bytes, telemetry::site_id site,
+                      telemetry::site_id array) noexcept {
+  constexpr auto counted_as = telemetry::operation::put;
+  std::byte* const mapped = mapped_for_copy(target, bytes, source);
+  if (mapped == nullptr) return put_slowly({"put", counted_as, target, bytes, site, array}, source, CORBEL_BLOCKING);
+  put_mapped(target, mapped, source, bytes);
+  count_access(counted_as, target, bytes, site, array);
+  return CORBEL_OK;
 }
 
-corbel_status fetch_add_slowly(corbel_gptr target, corbel_type type, const void* operand, void* before, site_id site,
-                               site_id array) noexcept {
-  return perform({"fetch_add", operation::atomic, target, operand, size_of(type), site, array}, [&](const route& way) {
-    if (way.mapped != nullptr) {
-      apply_atomic(way.mapped, type, CORBEL_ADD, operand, nullptr, before);
-    } else {
-      served_fetch_add(target, type, operand, before, site);
-    }
-  });
+corbel_status get_any(void* target, corbel_gptr source, std::size_t bytes, telemetry::site_id site,
+                      telemetry::site_id array) noexcept {
+  constexpr auto counted_as = telemetry::operation::get;
+  std::byte* const mapped = mapped_for_copy(source, bytes, target);
+  if (mapped == nullptr) return get_slowly({"get", counted_as, source, bytes, site, array}, target, CORBEL_BLOCKING);
+  get_mapped(target, mapped, bytes);
+  count_access(counted_as, source, bytes, site, array);
+  return CORBEL_OK;
 }
 
 }  // namespace corbel::rt::comm
@@ -115,7 +117,12 @@ corbel_status corbel_get(void* target, corbel_gptr source, size_t bytes, corbel_
   return comm::get(target, source, bytes, telemetry::id_of(site), telemetry::unknown_site);
 }
 
-corbel_status corbel_fetch_add(corbel_gptr target, corbel_type type, const void* operand, void* before,
+corbel_status corbel_start_put(corbel_gptr target, const void* source, size_t bytes, corbel_transfer* how,
                                corbel_site site) noexcept {
-  return comm::fetch_add(target, type, operand, before, telemetry::id_of(site), telemetry::unknown_site);
+  return comm::start_put(target, source, bytes, how, telemetry::id_of(site));
+}
+
+corbel_status corbel_start_get(void* target, corbel_gptr source, size_t bytes, corbel_transfer* how,
+                               corbel_site site) noexcept {
+  return comm::start_get(target, source, bytes, how, telemetry::id_of(site));
 }

@@ -1,4 +1,4 @@
-// Put, get and fetch-add. Within a host each is a look-up, a bounds check, a count and the access itself.
+// Put and get of contiguous bytes. Within a host each is a look-up, a bounds check, a count and the access itself.
 //
 // `array` is the site whose name is the array's, or unknown_site. The contracts are in <corbel/abi/comm.h>.
 #pragma once
@@ -7,57 +7,65 @@
 
 #include <cstddef>
 
-#include "rt/comm/access/atomic_word.hpp"
+#include "rt/comm/access/perform.hpp"
+#include "rt/comm/access/routes.hpp"
+#include "rt/comm/access/watchers.hpp"
 #include "rt/comm/access/windows.hpp"
 #include "rt/comm/access/word.hpp"
-#include "rt/comm/address.hpp"
-#include "rt/telemetry/counters.hpp"
 #include "rt/telemetry/sites.hpp"
 
 namespace corbel::rt::comm {
 
-// All that no window shows: a first use, another host, memory outside the heap, and every error.
-corbel_status put_slowly(corbel_gptr target, const void* source, std::size_t bytes, telemetry::site_id site,
-                         telemetry::site_id array) noexcept;
-corbel_status get_slowly(void* target, corbel_gptr source, std::size_t bytes, telemetry::site_id site,
-                         telemetry::site_id array) noexcept;
-corbel_status fetch_add_slowly(corbel_gptr target, corbel_type type, const void* operand, void* before,
-                               telemetry::site_id site, telemetry::site_id array) noexcept;
+// For any number of bytes by any route, with every error.
+corbel_status put_any(corbel_gptr target, const void* source, std::size_t bytes, telemetry::site_id site,
+                      telemetry::site_id array) noexcept;
+corbel_status get_any(void* target, corbel_gptr source, std::size_t bytes, telemetry::site_id site,
+                      telemetry::site_id array) noexcept;
 
-inline void count_access(telemetry::operation what, corbel_gptr at, std::size_t bytes, telemetry::site_id site,
-                         telemetry::site_id array) noexcept {
-  if (!is_here(at)) telemetry::count_traffic(site, array, what, static_cast<int>(locale_of(at)), bytes);
+// For bytes that are not mapped: adds the parts that move them.
+void add_parts(flight& open, const access_call& call, const route& way, const transfer& what);
+
+// The window for the fast path of one whole word, or null. A window's base is aligned to a page.
+inline const window* window_on_word(corbel_gptr at, std::size_t bytes, const void* buffer) noexcept {
+  const bool is_word = (bytes == 8 || bytes == 4) && (place_of(at) & (bytes - 1)) == 0;
+  if (!is_word || buffer == nullptr || needs_care(at)) [[unlikely]]
+    return nullptr;
+  return window_on(at, bytes);
 }
 
 inline corbel_status put(corbel_gptr target, const void* source, std::size_t bytes, telemetry::site_id site,
                          telemetry::site_id array) noexcept {
-  std::byte* const mapped = through_window(target, bytes);
-  if (mapped == nullptr || bytes == 0 || source == nullptr) [[unlikely]]
-    return put_slowly(target, source, bytes, site, array);
-  store_bytes(mapped, source, bytes);
+  const window* const shown = window_on_word(target, bytes, source);
+  if (shown == nullptr) [[unlikely]]
+    return put_any(target, source, bytes, site, array);
+  const notice_board& board = *shown->owners_board;
+  store_whole<std::memory_order_seq_cst>(shown->base + place_of(target), source, bytes);
+  tell_watchers(board, target);
   count_access(telemetry::operation::put, target, bytes, site, array);
   return CORBEL_OK;
 }
 
 inline corbel_status get(void* target, corbel_gptr source, std::size_t bytes, telemetry::site_id site,
                          telemetry::site_id array) noexcept {
-  std::byte* const mapped = through_window(source, bytes);
-  if (mapped == nullptr || bytes == 0 || target == nullptr) [[unlikely]]
-    return get_slowly(target, source, bytes, site, array);
-  load_bytes(target, mapped, bytes);
+  const window* const shown = window_on_word(source, bytes, target);
+  if (shown == nullptr) [[unlikely]]
+    return get_any(target, source, bytes, site, array);
+  load_whole(target, shown->base + place_of(source), bytes);
   count_access(telemetry::operation::get, source, bytes, site, array);
   return CORBEL_OK;
 }
 
-inline corbel_status fetch_add(corbel_gptr target, corbel_type type, const void* operand, void* before,
-                               telemetry::site_id site, telemetry::site_id array) noexcept {
-  const std::size_t bytes = size_of(type);
-  std::byte* const mapped = through_window(target, bytes);
-  if (mapped == nullptr || bytes == 0 || (place_of(target) & (bytes - 1)) != 0 || operand == nullptr) [[unlikely]]
-    return fetch_add_slowly(target, type, operand, before, site, array);
-  apply_atomic(mapped, type, CORBEL_ADD, operand, nullptr, before);
-  count_access(telemetry::operation::atomic, target, bytes, site, array);
-  return CORBEL_OK;
+// A put into memory that is mapped at `mapped`, with all that must go with it.
+inline void put_mapped(corbel_gptr target, std::byte* mapped, const void* source, std::size_t bytes) noexcept {
+  const bool is_word = is_whole(mapped, bytes);
+  if (is_word) sanitizer::release(mapped);
+  store_bytes(mapped, source, bytes);
+  if (is_word) tell_watchers(target);
+}
+
+inline void get_mapped(void* target, std::byte* mapped, std::size_t bytes) noexcept {
+  load_bytes(target, mapped, bytes);
+  if (is_whole(mapped, bytes)) sanitizer::acquire(mapped);
 }
 
 }  // namespace corbel::rt::comm

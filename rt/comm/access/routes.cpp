@@ -48,8 +48,8 @@ route route_to(corbel_gptr at, std::size_t bytes) {
   }
   const bool in_heap = segment_id_of(at) != outside_heap;
   if (is_here(at)) {
-    std::byte* const address = own_address(at, bytes);
-    if (address == nullptr) throw_bad_address(at, bytes, in_heap ? past_the_heap : "the locale has no such memory");
+    if (std::byte* const mapped = through_window(at, bytes)) return {mapped};
+    std::byte* const address = require_own_address(at, bytes);
     if (const mem::segment* const home = mem::segment_by_id(segment_id_of(at))) {
       open_window(locale_of(at), home->id, {home->base, home->bytes});
     }
@@ -57,6 +57,7 @@ route route_to(corbel_gptr at, std::size_t bytes) {
   }
   const auto peer = static_cast<int>(locale_of(at));
   require_permission(peer);
+  if (!fits(place_of(at), bytes, PTRDIFF_MAX)) throw_bad_address(at, bytes, "no locale has such memory");
   if (!in_heap) return {};
   if (!is_near(peer)) return {nullptr, true};
   if (!map_segment_of(at)) return {};

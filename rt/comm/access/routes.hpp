@@ -1,7 +1,7 @@
 // Finding out, once for each segment, how this locale can reach it.
 #pragma once
 
-#include <corbel/abi/comm.h>
+#include <corbel/abi/gptr.h>
 
 #include <cstddef>
 

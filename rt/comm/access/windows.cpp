@@ -17,12 +17,16 @@ bool open_window(std::uint32_t locale, std::uint32_t segment, std::span<std::byt
   // Acquire: the count publishes the table.
   const std::size_t locales = windows.locales.load(std::memory_order_acquire);
   if (locale >= locales) return false;
+  // A peer that is gone has no board, and no task that waits.
+  static constinit const notice_board empty_board{};
+  const notice_board* const board = board_of(static_cast<int>(locale));
   window& entry = windows.windows[segment * locales + locale];
   const std::lock_guard hold(opening);
   // Relaxed: only holders of the lock write it.
   if (std::atomic_ref(entry.bytes).load(std::memory_order_relaxed) != 0) return false;
   entry.base = mapping.data();
-  // Release: publishes the base.
+  entry.owners_board = board != nullptr ? board : &empty_board;
+  // Release: publishes the rest.
   std::atomic_ref(entry.bytes).store(mapping.size(), std::memory_order_release);
   return true;
 }

@@ -7,13 +7,15 @@
 #include <span>
 
 #include "rt/comm/address.hpp"
+#include "rt/comm/shm/shm.hpp"
 
 namespace corbel::rt::comm {
 
-// Written once: `base` first, then `bytes`, which is zero until then. A window is never unmapped.
-struct window {
+// Written once, `bytes` last, which is zero until then. A window is never unmapped.
+struct alignas(32) window {
   std::byte* base;
   std::uint64_t bytes;
+  const notice_board* owners_board;
 };
 
 struct window_table {
@@ -25,9 +27,9 @@ struct window_table {
 
 extern constinit window_table windows __attribute__((visibility("hidden")));
 
-// The address of `bytes` at `at`, or null if no window shows them yet.
-inline std::byte* through_window(corbel_gptr at, std::size_t bytes) noexcept {
-  // Acquire, both times: the count publishes the table, and a window's size its base.
+// The window that shows `bytes` at `at`, or null if none does yet.
+inline const window* window_on(corbel_gptr at, std::size_t bytes) noexcept {
+  // Acquire, both times: the count publishes the table, and a window's size the rest of it.
   const std::size_t locales = windows.locales.load(std::memory_order_acquire);
   if (locale_of(at) >= locales || segment_id_of(at) >= mem::max_segments) [[unlikely]]
     return nullptr;
@@ -35,7 +37,13 @@ inline std::byte* through_window(corbel_gptr at, std::size_t bytes) noexcept {
   const std::uint64_t size = std::atomic_ref(entry.bytes).load(std::memory_order_acquire);
   if (place_of(at) >= size || bytes > size - place_of(at)) [[unlikely]]
     return nullptr;
-  return entry.base + place_of(at);
+  return &entry;
+}
+
+// The address of `bytes` at `at`, or null if no window shows them yet.
+inline std::byte* through_window(corbel_gptr at, std::size_t bytes) noexcept {
+  const window* const shown = window_on(at, bytes);
+  return shown != nullptr ? shown->base + place_of(at) : nullptr;
 }
 
 // Shows a mapped segment from now on. False if another thread was first.

@@ -14,6 +14,27 @@ inline bool is_aligned_word(const std::byte* at, std::size_t bytes) noexcept {
   return bytes == sizeof(std::uint64_t) && reinterpret_cast<std::uintptr_t>(at) % sizeof(std::uint64_t) == 0;
 }
 
+inline bool is_aligned_half_word(const std::byte* at, std::size_t bytes) noexcept {
+  return bytes == sizeof(std::uint32_t) && reinterpret_cast<std::uintptr_t>(at) % sizeof(std::uint32_t) == 0;
+}
+
+// Whether the bytes are stored and loaded in one piece.
+inline bool is_whole(const std::byte* at, std::size_t bytes) noexcept {
+  return is_aligned_word(at, bytes) || is_aligned_half_word(at, bytes);
+}
+
+template <class T>
+T value_at(const void* unaligned) noexcept {
+  T value;
+  std::memcpy(&value, unaligned, sizeof value);
+  return value;
+}
+
+template <class T>
+std::atomic_ref<T> word_at(std::byte* aligned) noexcept {
+  return std::atomic_ref(*reinterpret_cast<T*>(aligned));
+}
+
 // Keeps a copy in its place among the caller's other accesses, so that a flag of any size can publish data. x86 does
 // that by itself.
 inline void order_plain_accesses() noexcept {
@@ -24,13 +45,32 @@ inline void order_plain_accesses() noexcept {
 #endif
 }
 
+// The bytes are whole.
+template <std::memory_order Order>
+void store_whole(std::byte* target, const void* source, std::size_t bytes) noexcept {
+  if (bytes == sizeof(std::uint64_t)) [[likely]] {
+    word_at<std::uint64_t>(target).store(value_at<std::uint64_t>(source), Order);
+  } else {
+    word_at<std::uint32_t>(target).store(value_at<std::uint32_t>(source), Order);
+  }
+}
+
+// Sequentially consistent, to pair with `store_bytes`. On x86 it is a plain load.
+inline void load_whole(void* target, std::byte* source, std::size_t bytes) noexcept {
+  if (bytes == sizeof(std::uint64_t)) [[likely]] {
+    const std::uint64_t word = word_at<std::uint64_t>(source).load(std::memory_order_seq_cst);
+    std::memcpy(target, &word, sizeof word);
+  } else {
+    const std::uint32_t word = word_at<std::uint32_t>(source).load(std::memory_order_seq_cst);
+    std::memcpy(target, &word, sizeof word);
+  }
+}
+
 // Both forms end with a locked instruction. Without one, two locales that each put and then get could both miss the
 // other's put.
 inline void store_bytes(std::byte* target, const void* source, std::size_t bytes) noexcept {
-  if (is_aligned_word(target, bytes)) [[likely]] {
-    std::uint64_t word = 0;
-    std::memcpy(&word, source, sizeof word);
-    std::atomic_ref(*reinterpret_cast<std::uint64_t*>(target)).store(word, std::memory_order_seq_cst);
+  if (is_whole(target, bytes)) [[likely]] {
+    store_whole<std::memory_order_seq_cst>(target, source, bytes);
   } else {
     order_plain_accesses();
     std::memmove(target, source, bytes);
@@ -39,10 +79,8 @@ inline void store_bytes(std::byte* target, const void* source, std::size_t bytes
 }
 
 inline void load_bytes(void* target, std::byte* source, std::size_t bytes) noexcept {
-  if (is_aligned_word(source, bytes)) [[likely]] {
-    // Sequentially consistent, to pair with the store above. On x86 it is a plain load.
-    const auto word = std::atomic_ref(*reinterpret_cast<std::uint64_t*>(source)).load(std::memory_order_seq_cst);
-    std::memcpy(target, &word, sizeof word);
+  if (is_whole(source, bytes)) [[likely]] {
+    load_whole(target, source, bytes);
   } else {
     std::memmove(target, source, bytes);
     order_plain_accesses();

@@ -1,0 +1,67 @@
+// What all operations share off their fast paths: how they complete, how they fail, and that they are counted.
+#pragma once
+
+#include <corbel/abi/comm.h>
+
+#include <cstddef>
+
+#include "rt/base/sanitizer.hpp"
+#include "rt/comm/access/flight.hpp"
+#include "rt/comm/address.hpp"
+#include "rt/comm/permission.hpp"
+#include "rt/telemetry/counters.hpp"
+
+namespace corbel::rt::comm {
+
+// Whether an access that a window shows must still take the slow path, which has the error for one that is forbidden,
+// and tells a program's ThreadSanitizer what it cannot see.
+inline bool needs_care(corbel_gptr at) noexcept {
+  return (!sanitizer::in_library && sanitizer::has_tsan()) || (is_forbidden() && !is_here(at));
+}
+
+inline void count_access(telemetry::operation what, corbel_gptr at, std::size_t bytes, telemetry::site_id site,
+                         telemetry::site_id array) noexcept {
+  if (!is_here(at)) telemetry::count_traffic(site, array, what, static_cast<int>(locale_of(at)), bytes);
+}
+
+inline bool is_handle(const corbel_transfer* how) noexcept { return how != CORBEL_BLOCKING && how != CORBEL_UNORDERED; }
+
+inline void clear_handle(corbel_transfer* how) noexcept {
+  if (is_handle(how)) *how = nullptr;
+}
+
+// Throws a failure if it is null.
+void require_buffer(const void* buffer);
+
+// Turns the exception that is being handled into the call's error.
+corbel_status fail_call(const char* call, telemetry::site_id site) noexcept;
+
+// One call, from its start to its return.
+class performance {
+ public:
+  performance(const access_call& call, corbel_transfer* how) noexcept : call_(call), how_(how) {}
+
+  flight& choose_flight(bool has_result);
+  corbel_status conclude() noexcept;
+
+ private:
+  const access_call& call_;
+  corbel_transfer* how_;
+  flight own_{flight::buffers::borrowed};
+};
+
+// `start(flight&)` checks the operation, and does it or adds its parts. It throws a failure, which is given the site.
+template <class Start>
+corbel_status perform(const access_call& call, corbel_transfer* how, bool has_result, Start start) noexcept {
+  clear_handle(how);
+  if (!is_running()) return fail_not_running(call.name);
+  performance one(call, how);
+  try {
+    start(one.choose_flight(has_result));
+  } catch (...) {
+    return fail_call(call.name, call.site);
+  }
+  return one.conclude();
+}
+
+}  // namespace corbel::rt::comm
