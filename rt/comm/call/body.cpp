@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "rt/base/process.hpp"
+#include "rt/comm/access/unordered.hpp"
 #include "rt/comm/call/remote.hpp"
 #include "rt/comm/permission.hpp"
 #include "rt/task/spawn.hpp"
@@ -12,14 +13,14 @@ namespace corbel::rt::comm {
 namespace {
 
 error_ptr call_aligned(corbel_remote_fn body, std::string_view argument, corbel_reply& reply) noexcept {
-  return error_behind(guarded([&] {
+  return error_behind(settle_unordered(guarded([&] {
     if (reinterpret_cast<std::uintptr_t>(argument.data()) % argument_alignment == 0) {
       return body(argument.data(), argument.size(), &reply);
     }
     small_bytes copy;
     copy.append(argument);
     return body(copy.view().data(), argument.size(), &reply);
-  }));
+  })));
 }
 
 }  // namespace
