@@ -41,11 +41,15 @@ bool map_segment_of(corbel_gptr at) {
 
 }  // namespace
 
-route route_to(corbel_gptr at, std::size_t bytes) {
+void require_of_this_job(corbel_gptr at, std::size_t bytes) {
   if (at.opaque_home == 0 && place_of(at) == 0) throw failure(CORBEL_BAD_ADDRESS, "the global pointer is null");
   if (locale_of(at) >= static_cast<std::uint32_t>(process.locales) || segment_id_of(at) >= mem::max_segments) {
     throw_bad_address(at, bytes, "the global pointer was not made by this job. Check that it was initialised.");
   }
+}
+
+route route_to(corbel_gptr at, std::size_t bytes) {
+  require_of_this_job(at, bytes);
   const bool in_heap = segment_id_of(at) != outside_heap;
   if (is_here(at)) {
     if (std::byte* const mapped = through_window(at, bytes)) return {mapped};

@@ -13,6 +13,9 @@ struct route {
   bool by_fabric = false;
 };
 
+// Throws a failure if the pointer is null, or names no locale or segment that this job can have.
+void require_of_this_job(corbel_gptr at, std::size_t bytes);
+
 // Throws a failure for a bad address, or if the caller may not communicate.
 route route_to(corbel_gptr at, std::size_t bytes);
 
