@@ -3,6 +3,7 @@
 
 #include <corbel/corbel.h>
 
+#include <corbel/aggregator.hpp>
 #include <corbel/allocator.hpp>
 #include <corbel/array.hpp>
 #include <corbel/array_loop.hpp>
