@@ -14,6 +14,7 @@
 #include "rt/comm/access/windows.hpp"
 #include "rt/comm/call/code.hpp"
 #include "rt/comm/call/credit.hpp"
+#include "rt/comm/dispatch.hpp"
 #include "rt/comm/handlers.hpp"
 #include "rt/comm/network.hpp"
 #include "rt/comm/ofi/ofi.hpp"
@@ -48,6 +49,8 @@ void run_handler(const message& arrived) {
   throw failure(CORBEL_BAD_ARGUMENT, "its kind is unknown");
 }
 
+}  // namespace
+
 void dispatch(const message& arrived) {
   try {
     run_handler(arrived);
@@ -57,17 +60,21 @@ void dispatch(const message& arrived) {
   }
 }
 
-void received(std::string_view packet) noexcept {
+void take_packet(assembler& in, std::string_view packet) noexcept {
   // Pairs with the release in the outbox.
   sanitizer::acquire_always(&net().way);
   is_handling_message = true;
   try {
-    net().in.add(packet);
+    in.add(packet);
   } catch (const failure& caught) {
     log_warning(fmt::format("a message was dropped: {}", caught.what()));
   }
   is_handling_message = false;
 }
+
+namespace {
+
+void received(std::string_view packet) noexcept { take_packet(net().in, packet); }
 
 void unreachable(int peer, std::string_view why) noexcept { net().engine.give_up_on(peer, why); }
 
