@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "rt/base/log.hpp"
+#include "rt/task/poller.hpp"
 
 namespace corbel::rt::comm {
 namespace {
@@ -18,13 +19,21 @@ using std::chrono::microseconds;
 constexpr microseconds first_retry{20};
 constexpr microseconds slowest_retry{5000};
 
+// The end of each nap takes a core from a worker for a moment, which hurts more where many locales share the cores.
+constexpr microseconds nap{500};
+constexpr microseconds crowded_nap{2000};
+
+// libfabric serves puts and gets without a word, so a poll cannot tell that more are coming. A sleep that ends at once
+// can, and the thread then lingers for longer.
+constexpr microseconds shortest_linger{50};
+constexpr microseconds longest_linger{3200};
+
 constexpr std::chrono::seconds time_for_launcher{5};
 
 }  // namespace
 
-// The end of each nap takes a core from a worker for a moment, which hurts more where many locales share the cores.
 progress::progress(const ways& all, outbox& out, bool oversubscribed) noexcept
-    : out_(out), nap_(oversubscribed ? 2000 : 500) {
+    : out_(out), oversubscribed_(oversubscribed) {
   std::size_t count = 0;
   for (transport* const way : {all.near.get(), all.far.get()}) {
     if (way != nullptr) storage_[count++].way = way;
@@ -90,22 +99,54 @@ clock::time_point progress::check_for_loss() noexcept {
   return abort_at_;
 }
 
+bool progress::poll_own(lane& own) noexcept {
+  const bool received = own.way->poll();
+  return out_.flush() || received;
+}
+
+// Until nothing has come for that long, or a worker wakes and wants the core.
+void progress::linger(lane& own, clock::duration quiet_for) noexcept {
+  const int free_cores = oversubscribed_ ? 0 : task::sleeping_workers();
+  if (free_cores == 0) return;
+  constexpr int polls_between_clocks = 16;
+  for (clock::time_point end = clock::now() + quiet_for;;) {
+    bool moved = false;
+    for (int polls = 0; polls < polls_between_clocks; ++polls) {
+      if (task::sleeping_workers() < free_cores) return;
+      if (poll_own(own)) {
+        moved = true;
+      } else {
+        relax_cpu();
+      }
+    }
+    const clock::time_point now = clock::now();
+    if (moved) end = now + quiet_for;
+    if (now >= end || own.worker_polled.load(std::memory_order_relaxed) || stopping_.load(std::memory_order_relaxed))
+      return;
+  }
+}
+
 void progress::run(lane& own) noexcept {
+  microseconds patience = shortest_linger;
   microseconds retry = first_retry;
   while (!stopping_.load(std::memory_order_relaxed)) {
     const clock::time_point abort_at = check_for_loss();
     if (own.worker_polled.load(std::memory_order_relaxed)) {
       // Acquire and release, with `end_nap`: a worker that goes to sleep now either ends the nap or prevents it.
       own.napping.exchange(1, std::memory_order_acq_rel);
-      if (own.worker_polled.exchange(false, std::memory_order_relaxed)) futex_wait(own.napping, 1, clock::now() + nap_);
+      if (own.worker_polled.exchange(false, std::memory_order_relaxed))
+        futex_wait(own.napping, 1, clock::now() + (oversubscribed_ ? crowded_nap : nap));
       own.napping.store(0, std::memory_order_relaxed);
-    } else if (const bool received = own.way->poll(); out_.flush() || received) {
+    } else if (poll_own(own)) {
       retry = first_retry;
     } else if (out_.has_backlog()) {
       own.way->sleep(clock::now() + retry);
       retry = std::min(2 * retry, slowest_retry);
     } else {
+      const clock::time_point start = clock::now();
       own.way->sleep(abort_at);
+      patience = clock::now() - start < shortest_linger ? std::min(2 * patience, longest_linger) : shortest_linger;
+      linger(own, patience);
     }
   }
 }

@@ -21,7 +21,8 @@ namespace corbel::rt::comm {
 //
 //   napping   A worker has polled lately. Messages do not wake the thread, so they cost their senders no system call.
 //             A nap ends by itself, since a worker does not say when it turns from polling to computing.
-//   polling   No worker has, and there is something to do.
+//   polling   No worker has, and there is something to do. If a worker sleeps, the thread stays on that free core for a
+//             while afterwards, since waking it takes several times as long as a message.
 //   asleep    No worker has, and there is nothing to do. The next message wakes it. An idle job uses no CPU.
 //
 // Only the last must never miss an event, and the transport sees to that. A wrong guess about workers costs one nap.
@@ -58,12 +59,14 @@ class progress {
   };
 
   void run(lane& own) noexcept;
+  bool poll_own(lane& own) noexcept;
+  void linger(lane& own, clock::duration quiet_for) noexcept;
   clock::time_point check_for_loss() noexcept;
 
   std::array<lane, 2> storage_;
   std::span<lane> lanes_;
   outbox& out_;
-  std::chrono::microseconds nap_;
+  bool oversubscribed_;
 
   std::mutex loss_mutex_;
   std::string loss_;

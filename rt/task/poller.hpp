@@ -13,4 +13,7 @@ struct poller {
 // Before the first task is begun; and with no functions, after the workers have stopped.
 void set_poller(poller hooks) noexcept;
 
+// How many cores of the locale its workers leave idle by sleeping. A hint, for any thread.
+int sleeping_workers() noexcept;
+
 }  // namespace corbel::rt::task

@@ -30,6 +30,9 @@ using namespace std::chrono_literals;
 constexpr auto long_sleep = 500ms;
 constexpr std::size_t spares_kept = 16;
 
+// A copy of sleeper_list::count. Relaxed: it publishes nothing.
+constinit std::atomic<int> sleeper_count{0};
+
 struct sleeper_list {
   spin_lock lock;
   bool has_threads = false;
@@ -40,6 +43,7 @@ struct sleeper_list {
   // Relaxed: the reader's side is ordered by the fence in `lie_down`.
   void update_flag() const noexcept {
     spawn_must_wake.store(!has_threads || (count > 0 && !searching), std::memory_order_relaxed);
+    sleeper_count.store(static_cast<int>(count), std::memory_order_relaxed);
   }
 
   // Relaxed: the lock orders the changes to and from `asleep`.
@@ -123,6 +127,8 @@ void sleep_until_woken(worker& self, clock::time_point deadline) noexcept {
 }  // namespace
 
 alignas(cache_line) constinit std::atomic<bool> spawn_must_wake{true};
+
+int sleeping_workers() noexcept { return sleeper_count.load(std::memory_order_relaxed); }
 
 bool prepare_sleep() noexcept {
   // With one worker nobody steals from it, and registering can take milliseconds once a process has threads.
