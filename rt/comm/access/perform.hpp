@@ -16,12 +16,18 @@ namespace corbel::rt::comm {
 // Whether an access that a window shows must still take the slow path, which has the error for one that is forbidden,
 // and tells a program's ThreadSanitizer what it cannot see.
 inline bool needs_care(corbel_gptr at) noexcept {
-  return (!sanitizer::in_library && sanitizer::has_tsan()) || (is_forbidden() && !is_here(at));
+  if (!sanitizer::in_library && sanitizer::has_tsan()) [[unlikely]]
+    return true;
+  // What `is_forbidden` looks at first. Asking here keeps the common case in a straight line.
+  if (task::running_handler != task::unmarked || task::may_be_marked()) [[unlikely]]
+    return is_forbidden() && !is_here(at);
+  return false;
 }
 
 inline void count_access(telemetry::operation what, corbel_gptr at, std::size_t bytes, telemetry::site_id site,
                          telemetry::site_id array) noexcept {
-  if (!is_here(at)) telemetry::count_traffic(site, array, what, static_cast<int>(locale_of(at)), bytes);
+  if (!is_here(at)) [[likely]]
+    telemetry::count_traffic(site, array, what, static_cast<int>(locale_of(at)), bytes);
 }
 
 inline bool is_handle(const corbel_transfer* how) noexcept { return how != CORBEL_BLOCKING && how != CORBEL_UNORDERED; }

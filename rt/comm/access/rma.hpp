@@ -26,15 +26,16 @@ corbel_status get_any(void* target, corbel_gptr source, std::size_t bytes, telem
 void add_parts(flight& open, const access_call& call, const route& way, const transfer& what);
 
 // The window for the fast path of one whole word, or null. A window's base is aligned to a page.
-inline const window* window_on_word(corbel_gptr at, std::size_t bytes, const void* buffer) noexcept {
+[[gnu::always_inline]] inline const window* window_on_word(corbel_gptr at, std::size_t bytes,
+                                                           const void* buffer) noexcept {
   const bool is_word = (bytes == 8 || bytes == 4) && (place_of(at) & (bytes - 1)) == 0;
   if (!is_word || buffer == nullptr || needs_care(at)) [[unlikely]]
     return nullptr;
   return window_on(at, bytes);
 }
 
-inline corbel_status put(corbel_gptr target, const void* source, std::size_t bytes, telemetry::site_id site,
-                         telemetry::site_id array) noexcept {
+[[gnu::always_inline]] inline corbel_status put(corbel_gptr target, const void* source, std::size_t bytes,
+                                                telemetry::site_id site, telemetry::site_id array) noexcept {
   const window* const shown = window_on_word(target, bytes, source);
   if (shown == nullptr) [[unlikely]]
     return put_any(target, source, bytes, site, array);
@@ -45,8 +46,8 @@ inline corbel_status put(corbel_gptr target, const void* source, std::size_t byt
   return CORBEL_OK;
 }
 
-inline corbel_status get(void* target, corbel_gptr source, std::size_t bytes, telemetry::site_id site,
-                         telemetry::site_id array) noexcept {
+[[gnu::always_inline]] inline corbel_status get(void* target, corbel_gptr source, std::size_t bytes,
+                                                telemetry::site_id site, telemetry::site_id array) noexcept {
   const window* const shown = window_on_word(source, bytes, target);
   if (shown == nullptr) [[unlikely]]
     return get_any(target, source, bytes, site, array);
