@@ -42,6 +42,11 @@ awaited* request_table::close(int peer, ticket request) noexcept {
   return std::exchange(found.requester, nullptr);
 }
 
+bool request_table::any_open() noexcept {
+  const std::lock_guard hold(lock_);
+  return std::ranges::any_of(slots_, [](const slot& each) { return each.requester != nullptr; });
+}
+
 simple_request::simple_request(envelope to, pieces payload, std::span<std::byte> answer, const char* what,
                                telemetry::site_id site) noexcept
     : answer_(answer), done_(what, site) {

@@ -33,6 +33,8 @@ class request_table {
   ticket open(int peer, awaited& requester);
   // Null unless the ticket is open, and was sent to that peer.
   awaited* close(int peer, ticket request) noexcept;
+  // It visits every slot.
+  bool any_open() noexcept;
 
  private:
   struct slot {

@@ -187,6 +187,21 @@ bool sleep(worker& self) noexcept {
   return self.is_searcher;
 }
 
+bool is_only_task() noexcept {
+  const worker& self = *this_worker;
+  for (const worker* guest = first_guest(); guest != nullptr; guest = guest->next_guest) {
+    // Acquire: a thread that has ended has made its spawns.
+    if (guest->has_thread.load(std::memory_order_acquire)) return false;
+  }
+  const std::lock_guard hold(sleepers.lock);
+  for (const worker* const each : pool.workers) {
+    if (each != &self && !sleepers.has_threads) continue;
+    if (each != &self && !each->is_dormant) return false;
+    if (std::ranges::any_of(each->carriers, [](const carrier& one) { return one.waiting_on != nullptr; })) return false;
+  }
+  return !has_work_in_sight(self);
+}
+
 void end_search(worker& self) noexcept {
   {
     const std::lock_guard hold(sleepers.lock);

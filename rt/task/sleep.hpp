@@ -46,4 +46,8 @@ inline void wake(worker& target) noexcept {
 bool sleep(worker& self) noexcept;
 void end_search(worker& self) noexcept;
 
+// For a worker's task. True only if the locale has no other, started or not, and no guest. A worker that has only just
+// run out of tasks makes it false.
+bool is_only_task() noexcept;
+
 }  // namespace corbel::rt::task

@@ -7,6 +7,7 @@
 #include "rt/comm/access/unordered.hpp"
 #include "rt/comm/call/remote.hpp"
 #include "rt/comm/permission.hpp"
+#include "rt/comm/team/absence.hpp"
 #include "rt/task/spawn.hpp"
 
 namespace corbel::rt::comm {
@@ -34,14 +35,19 @@ error_ptr error_behind(corbel_status status) noexcept {
   return why;
 }
 
-error_ptr run_body(run_as role, corbel_remote_fn body, std::string_view argument, corbel_reply& reply) noexcept {
+error_ptr run_body(run_as role, corbel_remote_fn body, std::string_view argument, corbel_reply& reply,
+                   std::uint64_t joint_call) noexcept {
   if (role == run_as::handler) {
     const handler_section inside(reply.site);
     return call_aligned(body, argument, reply);
   }
   // Its task-local values are gone before the caller goes on.
   const task::nested_task own(reply.site);
-  return call_aligned(body, argument, reply);
+  if (joint_call == 0) return call_aligned(body, argument, reply);
+  const teams::joint_body joint(joint_call, reply.site);
+  error_ptr failed = call_aligned(body, argument, reply);
+  if (failed) joint.has_failed();
+  return failed;
 }
 
 telemetry::site_id site_of_call(const corbel_reply* reply) noexcept { return reply->site; }

@@ -3,6 +3,7 @@
 
 #include <corbel/abi/remote.h>
 
+#include <cstdint>
 #include <string_view>
 
 #include "rt/base/error.hpp"
@@ -22,7 +23,9 @@ namespace corbel::rt::comm {
 enum class run_as : bool { task, handler };
 
 // Runs it on the calling thread. Returns its error, which has lost its object as if it had travelled, or null.
-error_ptr run_body(run_as role, corbel_remote_fn body, std::string_view argument, corbel_reply& reply) noexcept;
+// `joint_call` names the call on many locales that it is part of, if any.
+error_ptr run_body(run_as role, corbel_remote_fn body, std::string_view argument, corbel_reply& reply,
+                   std::uint64_t joint_call = 0) noexcept;
 
 // The error behind the status that the program's code has just returned; null for success.
 error_ptr error_behind(corbel_status status) noexcept;

@@ -28,6 +28,7 @@ static_assert(sizeof(spawn_header) % 16 == 0, "the argument that follows is alig
 struct call_sites {
   telemetry::site_id site;
   telemetry::site_id array;
+  std::uint64_t joint_call;  // tells the collectives in its bodies which call they are part of
 };
 
 std::string encode_sites(call_sites sites);

@@ -3,6 +3,7 @@
 
 #include <corbel/abi/remote.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -19,7 +20,7 @@ struct outcome {
 
 // Runs a body on the calling task and returns its record, which is empty if it has neither reply nor error.
 std::string record_of_run(corbel_remote_fn body, std::string_view argument, telemetry::site_id site,
-                          bool wants_reply) noexcept;
+                          std::uint64_t joint_call, bool wants_reply) noexcept;
 
 std::string failure_record(int locale, const error& why);
 

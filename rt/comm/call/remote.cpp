@@ -13,6 +13,7 @@
 #include "rt/comm/call/outcomes.hpp"
 #include "rt/comm/network.hpp"
 #include "rt/comm/permission.hpp"
+#include "rt/comm/team/registry.hpp"
 
 namespace corbel::rt::comm {
 namespace {
@@ -26,21 +27,25 @@ class tree_top final : public branch {
   corbel_status run(const subtree& targets, const call& what, corbel_receive_fn receive, void* context) {
     const bool wants_reply = receive != nullptr;
     const children below(hosts(), targets, process.locale);
-    const call_sites sites{what.site, what.array};
+    const call_sites sites{what.site, what.array, teams::fresh_id()};
     const std::string encoded_sites = encode_sites(sites);
     const spawn_header first{to_code(reinterpret_cast<const void*>(what.fn)), what.argument.size(), targets,
                              static_cast<std::uint16_t>(what.counted), static_cast<std::uint16_t>(wants_reply)};
     spread(below, first, sites, [&](envelope to, const spawn_header& header) {
       net().out.send(to, std::array{bytes_of(header), what.argument, std::string_view(encoded_sites)}, what.site);
     });
-    finish_own(below.sender_is_root() ? record_of_run(what.fn, what.argument, what.site, wants_reply) : std::string());
+    finish_own(below.sender_is_root() ? record_of_run(what.fn, what.argument, what.site, sites.joint_call, wants_reply)
+                                      : std::string());
     done_.wait();
 
     error_ptr of_body;
     error_ptr of_receive;
     for (const outcome& each : outcomes()) {
       if (each.failed) {
-        if (!of_body) of_body = decode_error(each.bytes);
+        // A body that another left waiting in a collective is not the cause.
+        if (of_body && of_body->status() != CORBEL_ABANDONED) continue;
+        error_ptr next = decode_error(each.bytes);
+        if (!of_body || next->status() != CORBEL_ABANDONED) of_body = std::move(next);
       } else if (receive != nullptr) {
         const corbel_status status = receive(context, each.locale, each.bytes.data(), each.bytes.size());
         if (status != CORBEL_OK && !of_receive) of_receive = take_error_or_throw(status);

@@ -24,6 +24,18 @@ TEST(barrier, lets_no_locale_through_before_all_have_come) {
   EXPECT_EQ(early.ptr().get(), 0);
 }
 
+TEST(barrier, completes_the_callers_unordered_operations) {
+  constexpr int additions = 200;
+  const remote_block<std::int64_t> total(last_locale());
+  const remote_block<std::int64_t> early(0);
+  coforall_locales([total = total.ptr(), early = early.ptr()] {
+    for (int round = 0; round < additions; ++round) total.add(unordered, 1);
+    world().barrier();
+    if (total.get() != additions * num_locales()) early.fetch_add(1);
+  });
+  EXPECT_EQ(early.ptr().get(), 0);
+}
+
 TEST(barrier, refuses_a_second_task_and_an_unknown_team) {
   EXPECT_EQ(corbel_team_barrier({0}, nullptr), CORBEL_BAD_ARGUMENT);
   if (num_locales() == 1) return;

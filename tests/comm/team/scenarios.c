@@ -1,0 +1,116 @@
+/* Whole jobs in which every locale runs main, for job_test.cpp to start. The first argument picks one. */
+#include <corbel/corbel.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void expect(long got, long wanted, int line) {
+  if (got == wanted) return;
+  const corbel_error* const last = corbel_last_error();
+  fprintf(stderr, "locale %d, line %d: %ld instead of %ld; %s\n", corbel_here(), line, got, wanted,
+          last ? last->message : "");
+  exit(1);
+}
+#define EXPECT(got, wanted) expect(got, wanted, __LINE__)
+#define OK(call) EXPECT(call, CORBEL_OK)
+
+static const corbel_reduction sum = {sizeof sum, CORBEL_INT32, CORBEL_ADD, NULL, NULL, 0, 0};
+
+static int total(corbel_team team, int value) {
+  OK(corbel_team_all_reduce(team, &value, &value, 1, &sum, CORBEL_HERE));
+  return value;
+}
+
+static int is_last(void) { return corbel_here() == corbel_num_locales() - 1; }
+
+/* Ranks go round the hosts. Only `amount` bytes from each root in turn, or from each member, are payload. */
+static void move(const char* how, size_t amount) {
+  const int locales = corbel_num_locales();
+  int* const list = calloc((size_t)locales, sizeof(int));
+  char* const data = calloc((size_t)locales, amount);
+  for (int rank = 0; rank < locales; ++rank) list[rank] = rank * 5 % locales;
+  corbel_team team;
+  OK(corbel_team_make(list, locales, &team, CORBEL_HERE));
+  if (strcmp(how, "broadcast") == 0) {
+    for (int root = 0; root < locales; ++root) OK(corbel_team_broadcast(team, data, amount, root, CORBEL_HERE));
+  } else if (strcmp(how, "all_gather") == 0) {
+    const char* const own = data + (size_t)corbel_team_rank_of(team, corbel_here()) * amount;
+    OK(corbel_team_all_gather(team, own, amount, data, NULL, CORBEL_HERE));
+  } else {
+    OK(corbel_team_all_reduce(team, data, data, amount / sizeof(int32_t), &sum, CORBEL_HERE));
+  }
+  OK(corbel_team_free(team, CORBEL_HERE));
+  free(data);
+  free(list);
+}
+
+/* Each round has one late member, so the others go to sleep, or are just about to. */
+static void rounds(void) {
+  const int locales = corbel_num_locales();
+  for (int round = 0; round < 100; ++round) {
+    if (round * 7 % locales == corbel_here()) corbel_sleep(round % 10 * 60000L);
+    EXPECT(total(corbel_world(), round + corbel_here()), round * locales + locales * (locales - 1) / 2);
+  }
+}
+
+static void finalize_early(void) {
+  if (is_last()) return;
+  for (int round = 0; round < 3; ++round) EXPECT(corbel_team_barrier(corbel_world(), CORBEL_HERE), CORBEL_STOPPED);
+  if (corbel_here() == 0) puts(corbel_last_error()->message);
+}
+
+/* As a coarray program goes on after `fail image`: locale 0 fails, and later the last one stops. */
+static void survive(void) {
+  const int locales = corbel_num_locales();
+  corbel_blocks blocks;
+  OK(corbel_team_allocate(corbel_world(), sizeof(int32_t), 16, &blocks, CORBEL_HERE));
+  if (corbel_here() == 0) {
+    EXPECT(corbel_publish_state(CORBEL_OK), CORBEL_BAD_ARGUMENT);
+    OK(corbel_publish_state(CORBEL_FAILED));
+    EXPECT(corbel_publish_state(CORBEL_STOPPED), CORBEL_BAD_STATE);
+    EXPECT(corbel_team_barrier(corbel_world(), CORBEL_HERE), CORBEL_FAILED);
+    return;
+  }
+  for (int32_t round = 1; round <= 10; ++round) {
+    const int32_t one = 1;
+    int32_t arrivals = 0;
+    OK(corbel_fetch_add(corbel_blocks_at(blocks, 0), CORBEL_INT32, &one, NULL, CORBEL_HERE));
+    EXPECT(corbel_team_barrier(corbel_world(), CORBEL_HERE), CORBEL_FAILED);
+    OK(corbel_get(&arrivals, corbel_blocks_at(blocks, 0), sizeof arrivals, CORBEL_HERE));
+    EXPECT(arrivals >= round * (locales - 1), 1);
+  }
+  int* const alive = calloc((size_t)locales, sizeof(int));
+  int count = 0;
+  for (int locale = 0; locale < locales; ++locale) {
+    corbel_status state = 1;
+    OK(corbel_state_of(locale, &state, CORBEL_HERE));
+    EXPECT(state, locale == 0 ? CORBEL_FAILED : CORBEL_OK);
+    if (state == CORBEL_OK) alive[count++] = locale;
+  }
+  corbel_team team;
+  OK(corbel_team_make(alive, count, &team, CORBEL_HERE));
+  free(alive);
+  EXPECT(total(team, 1), locales - 1);
+  EXPECT(corbel_team_deallocate(corbel_world(), blocks, CORBEL_HERE), CORBEL_FAILED);
+  if (is_last()) {
+    OK(corbel_publish_state(CORBEL_STOPPED));
+  } else {
+    EXPECT(corbel_team_barrier(corbel_world(), CORBEL_HERE), CORBEL_STOPPED);
+  }
+}
+
+int main(int argc, char** argv) {
+  if (argc < 2) return 2;
+  OK(corbel_init());
+  if (argc > 2) {
+    move(argv[1], strtoul(argv[2], NULL, 10));
+  } else if (strcmp(argv[1], "rounds") == 0) {
+    rounds();
+  } else if (strcmp(argv[1], "finalize") == 0) {
+    finalize_early();
+  } else {
+    survive();
+  }
+  OK(corbel_finalize());
+  return 0;
+}
