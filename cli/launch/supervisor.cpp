@@ -160,7 +160,7 @@ void supervisor::take_signals() {
       forward(notice);
     } else {
       front_.reset();
-      end_job(SIGKILL, verdict{status_for_signal(SIGKILL), ""});
+      end_job(SIGKILL, verdict{status_for_signal(SIGKILL), "`corbel run` was killed, so the job was ended"});
     }
   }
 }
@@ -234,7 +234,7 @@ int supervisor::run() {
   for (const auto& each : relays_) each->finish();
   for (const auto& each : relays_) drain(*each, result);
 
-  if (!result.message.empty() && front_) {
+  if (!result.message.empty()) {
     const bool mid_line = !relays_.empty() && relays_.back()->is_done() && relays_.back()->ends_mid_line();
     tell_user(fmt::format("{}corbel: {}\n", mid_line ? "\n" : "", result.message));
   }

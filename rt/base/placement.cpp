@@ -97,13 +97,14 @@ std::vector<int> victims_of(std::size_t thief, const std::vector<std::vector<cor
 }  // namespace
 
 placement place(const machine& host, const placement_request& request) {
-  const auto locales = static_cast<std::size_t>(request.locales_on_host);
-  const auto mine = cores_of_locale(host.cores, static_cast<std::size_t>(request.locale_on_host), locales);
+  const auto locales = static_cast<std::size_t>(request.locales_in_cpuset);
+  const std::size_t on_host = locales + static_cast<std::size_t>(request.locales_bound_elsewhere);
+  const auto mine = cores_of_locale(host.cores, static_cast<std::size_t>(request.locale_in_cpuset), locales);
 
   std::size_t fair_share = locales > host.cores.size() ? 0 : mine.size();
   std::size_t can_run = locales > host.cores.size() ? 0 : cpus_of(mine).size();
   if (request.limits.cpus) {
-    const auto quota = static_cast<std::size_t>(std::ceil(*request.limits.cpus)) / locales;
+    const auto quota = static_cast<std::size_t>(std::ceil(*request.limits.cpus)) / on_host;
     fair_share = std::min(fair_share, quota);
     can_run = std::min(can_run, quota);
   }
@@ -112,9 +113,9 @@ placement place(const machine& host, const placement_request& request) {
 
   placement placed;
   placed.cpus = cpus_of(mine);
-  placed.oversubscribed = workers > can_run;
+  placed.oversubscribed = workers > can_run || request.cpusets_overlap;
   // A tenth is left for what is not in a heap: code, stacks, malloc, and the kernel's own tables.
-  placed.memory = std::min(host.memory, request.limits.memory.value_or(host.memory)) / 10 * 9 / locales;
+  placed.memory = std::min(host.memory, request.limits.memory.value_or(host.memory)) / 10 * 9 / on_host;
 
   const std::vector<std::vector<core>> homes = homes_of(mine, workers);
   for (std::size_t worker = 0; worker < workers; ++worker) {

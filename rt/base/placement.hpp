@@ -10,10 +10,13 @@
 namespace corbel::rt {
 
 struct placement_request {
-  int locale_on_host = 0;
-  int locales_on_host = 1;
+  // The host's locales that have the very same cpuset divide it. One that was bound to its own keeps it whole.
+  int locale_in_cpuset = 0;
+  int locales_in_cpuset = 1;
   int workers = 0;  // 0: one for each core, within the CPU quota
   cgroup_limits limits;
+  int locales_bound_elsewhere = 0;  // the rest of the host's, which share the memory and the quota
+  bool cpusets_overlap = false;     // one of those may run on a CPU of this cpuset
 };
 
 struct worker_place {

@@ -1,42 +1,25 @@
-// The locale's side of the launch protocol.
+// The steps by which separate processes become a job.
 #include "rt/boot/membership.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
-#include <sys/eventfd.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <climits>
-#include <csignal>
 #include <cstdlib>
+#include <exception>
 
 #include "rt/base/error.hpp"
 #include "rt/base/text.hpp"
-#include "rt/base/thread.hpp"
+#include "rt/boot/census.hpp"
+#include "rt/boot/environment.hpp"
+#include "rt/boot/launcher.hpp"
+#include "rt/boot/sockets.hpp"
+#include "rt/boot/watchdog.hpp"
 
 namespace corbel::rt::boot {
 namespace {
 
-unique_fd take_channel() {
-  const char* const found = std::getenv(channel_variable);
-  if (found == nullptr) return {};
-  const std::string value = found;
-  ::unsetenv(channel_variable);
-
-  const std::uint64_t fd = parse_count(value.substr(0, value.find(':'))).value_or(INT_MAX);
-  if (fd >= INT_MAX || channel_value(static_cast<int>(fd)) != value) {
-    throw failure(CORBEL_SYSTEM_ERROR,
-                  fmt::format("the socket to the launcher is gone ({}={})\n"
-                              "  A wrapper between `corbel run` and the program must leave its descriptors open.\n"
-                              "  To run the program as a job of its own, unset the variable.",
-                              channel_variable, printable(value)));
-  }
-  ::fcntl(static_cast<int>(fd), F_SETFD, FD_CLOEXEC);
-  return unique_fd(static_cast<int>(fd));
-}
+// For a connection over a network that has another to fall back on. It allows for two lost packets.
+constexpr std::chrono::seconds trial_patience{4};
 
 // For tests: CORBEL_TEST_HOSTS=N deals the locales of `corbel run` out to N hosts, which all are this one.
 std::vector<int> pretended_hosts(int locales) {
@@ -47,75 +30,117 @@ std::vector<int> pretended_hosts(int locales) {
   return labels;
 }
 
-[[noreturn]] void throw_launcher_lost() { throw failure(CORBEL_PEER_LOST, "the launcher has gone away"); }
-
 }  // namespace
 
-membership::membership() : channel_(take_channel()) {
-  if (!channel_) {
+membership::membership() {
+  const bool has_rank = claim_rank();
+  launcher_ = join_corbel_run(who_);
+  if (!launcher_) {
     who_.job = new_job_id();
     who_.key = new_job_key();
-    who_.host_labels = {0};
-    return;
+    if (has_rank && rank_has_pmix()) launcher_ = join_pmix(who_);
   }
-  const frame answer = request(frame_kind::hello, encode_hello());
-  if (answer.kind != frame_kind::welcome) throw failure(CORBEL_BAD_STATE, answer.payload);
-  who_ = decode_welcome(answer.payload);
   who_.host_labels = pretended_hosts(who_.locales);
 }
 
-membership::~membership() { stop_watching(); }
+membership::~membership() = default;
 
-frame membership::request(frame_kind kind, std::string_view payload) {
-  if (!send_all(channel_.get(), encode_frame(kind, payload))) throw_launcher_lost();
-  // The launcher sends one frame for each request, so nothing is left over for the next.
-  std::string received;
-  std::array<char, 4096> buffer{};
-  for (;;) {
-    if (std::optional<frame> answer = take_frame(received)) return std::move(*answer);
-    const ssize_t got = ::read(channel_.get(), buffer.data(), buffer.size());
-    if (got < 0 && errno == EINTR) continue;
-    if (got <= 0) throw_launcher_lost();
-    received.append(buffer.data(), static_cast<std::size_t>(got));
+bool membership::has_launcher() const noexcept { return launcher_ && launcher_->channel() >= 0; }
+
+options membership::meet(const std::function<options()>& resolve) {
+  if (who_.locales == 1) return resolve();
+  options chosen;
+  census_entry own;
+  std::exception_ptr problem;
+  try {
+    chosen = resolve();
+    own = describe_locale(chosen);
+    if (!has_launcher()) describe_host(own, chosen);
+  } catch (const failure& caught) {
+    own.problem = caught.what();
+    problem = std::current_exception();
   }
+  if (who_.locale == 0 && !has_launcher()) {
+    own.job = who_.job;
+    own.key = who_.key;
+  }
+  const std::vector<std::string> gathered = all_gather(encode_entry(own));
+  if (problem) std::rethrow_exception(problem);
+  std::vector<census_entry> census(gathered.size());
+  std::ranges::transform(gathered, census.begin(), decode_entry);
+  check_census(census);
+  sharing_ = sharing_of(census, who_.locale);
+  if (has_launcher()) return chosen;
+
+  who_.job = census[0].job;
+  who_.key = census[0].key;
+  who_.host_labels = host_labels_of(census);
+  connect_lifelines(census, chosen);
+  return chosen;
+}
+
+// The lifelines pass through every host, so they are also the test of a network.
+void membership::connect_lifelines(const std::vector<census_entry>& census, const options& chosen) {
+  directory job{who_.locale, who_.key, chosen.link_timeout, who_.host_labels, {}, {}};
+  std::vector<host_facts> facts;
+  for (int locale = 0; locale < who_.locales; ++locale) {
+    if (job.host_of(locale) < facts.size()) continue;
+    facts.push_back(census[static_cast<std::size_t>(locale)].host);
+    job.host_names.push_back(printable(facts.back().name));
+  }
+  name_ = job.name_of(who_.locale);
+  const std::vector<address_plan> plans =
+      facts.size() > 1 ? plan_addresses(facts) : std::vector{address_plan{who_.address}};
+
+  for (const address_plan& plan : plans) {
+    who_.address = plan[job.host_of(who_.locale)];
+    unique_fd listener = facts.size() > 1 ? listen_on_network(who_.address, chosen.link_timeout) : listen_on_host();
+    job.endpoints = all_gather(endpoint_of(listener.get()));
+    auto tried = std::make_unique<peer_watch>(job, std::move(listener));
+    std::string fault;
+    try {
+      tried->lines.connect(&plan == &plans.back() ? chosen.link_timeout : trial_patience);
+    } catch (const failure& caught) {
+      // A peer may have died, and then a gathering would never end. The others learn of it as the lifelines close.
+      if (&plan == &plans.back()) throw;
+      fault = caught.what();
+    }
+    if (&plan != &plans.back() && !std::ranges::all_of(all_gather(fault), &std::string::empty)) continue;
+    peers_ = std::move(tried);
+    return;
+  }
+}
+
+void membership::watch(void (*last_rites)() noexcept) {
+  if (launcher_) watchdog_ = std::make_unique<watchdog>(launcher_->channel(), std::move(peers_), last_rites);
 }
 
 std::vector<std::string> membership::all_gather(std::string_view mine) {
   if (who_.locales == 1) return {std::string(mine)};
-  const frame answer = request(frame_kind::contribution, mine);
-  if (answer.kind != frame_kind::gathered) throw failure(CORBEL_BAD_STATE, answer.payload);
-  std::vector<std::string> all = decode_gathered(answer.payload);
-  if (all.size() != static_cast<std::size_t>(who_.locales)) {
-    throw failure(CORBEL_BAD_STATE, "the launcher gathered from the wrong number of locales");
-  }
-  return all;
+  return launcher_->all_gather(mine);
 }
 
-void membership::die_with_launcher(void (*last_rites)() noexcept) {
-  if (!channel_) return;
-  stop_event_.reset(::eventfd(0, EFD_CLOEXEC));
-  if (!stop_event_) throw_errno("cannot watch the launcher");
-  watcher_ = start_thread("corbel-lifeline", [channel = channel_.get(), stop = stop_event_.get(), last_rites] {
-    std::array<pollfd, 2> watched{{{channel, POLLRDHUP, 0}, {stop, POLLIN, 0}}};
-    while (::poll(watched.data(), watched.size(), -1) < 0 && errno == EINTR) {
-    }
-    if ((watched[0].revents & (POLLRDHUP | POLLHUP)) == 0) return;
-    last_rites();
-    ::kill(::getpid(), SIGKILL);
-  });
-}
-
-void membership::stop_watching() noexcept {
-  if (!watcher_.joinable()) return;
-  ::eventfd_write(stop_event_.get(), 1);
-  watcher_.join();
+void membership::barrier() {
+  if (who_.locales > 1) launcher_->barrier();
 }
 
 void membership::finish(bool fail_for_leaks) {
-  stop_watching();
-  if (!channel_) return;
-  const char flag = fail_for_leaks ? 1 : 0;
-  if (!send_all(channel_.get(), encode_frame(frame_kind::finished, {&flag, 1}))) throw_launcher_lost();
+  has_left_ = true;
+  if (watchdog_) watchdog_->leave({});
+  if (launcher_) launcher_->finish(fail_for_leaks);
+}
+
+void membership::abandon(std::string_view deed) noexcept {
+  // `corbel run` sees the end for itself.
+  if (!launcher_ || has_launcher() || std::exchange(has_left_, true)) return;
+  if (watchdog_) watchdog_->leave(fmt::format("{} {}", name_, deed));
+  // Nobody waits for a locale that is alone, so the launcher has nothing to complain of.
+  if (who_.locales == 1) launcher_->finish(false);
+}
+
+void membership::detach() noexcept {
+  if (watchdog_) watchdog_->detach();
+  if (launcher_) launcher_->detach();
 }
 
 }  // namespace corbel::rt::boot

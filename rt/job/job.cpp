@@ -14,6 +14,7 @@
 #include "rt/base/options.hpp"
 #include "rt/base/placement.hpp"
 #include "rt/base/process.hpp"
+#include "rt/base/text.hpp"
 #include "rt/boot/membership.hpp"
 #include "rt/comm/comm.hpp"
 #include "rt/job/final_report.hpp"
@@ -55,6 +56,7 @@ void detach_forked_child() noexcept {
 void at_exit(int status, void* /*unused*/) {
   if (is_forked()) return;
   telemetry::close_page();
+  state().membership->abandon(fmt::format("exited with status {} without calling corbel_finalize", status));
   // glibc lets a handler call exit: the remaining handlers run, and the last status counts.
   if (status == 0 && state().exit_for_leaks) std::exit(boot::leak_exit_status);
 }
@@ -67,30 +69,41 @@ mem::heap_config heap_for(const options& in_force, const placement& placed) {
   return heap;
 }
 
+void log_start(const boot::identity& who, const placement& placed) {
+  log_debug(fmt::format("job {}: {} workers on cpus {}{}", who.job, placed.workers.size(), format_ranges(placed.cpus),
+                        placed.oversubscribed ? ", oversubscribed" : ""));
+  log_debug(fmt::format("host {} of {}, at {}, with a share of {}", hosts().host_of(who.locale), hosts().count(),
+                        who.address, format_size(placed.memory)));
+}
+
 void start(job_state& job) {
   job.membership = std::make_unique<boot::membership>();
   const boot::identity& who = job.membership->who();
   process.locale = who.locale;
   process.locales = who.locales;
+  job.in_force = job.membership->meet([&] {
+    options resolved = resolve_options(job.defaults, who.flags);
+    if (who.locale == 0 && !resolved.report.empty()) check_replaceable(resolved.report);
+    return resolved;
+  });
+  job.membership->watch(telemetry::close_page);
   set_hosts(who.host_labels);
-  job.in_force = resolve_options(job.defaults, who.flags);
   set_log_level(job.in_force.log);
-  if (who.locale == 0 && !job.in_force.report.empty()) check_replaceable(job.in_force.report);
   // The launcher's pipe would hold output back until the buffer is full, and lose it if the locale dies.
   if (who.locales > 1) std::setvbuf(stdout, nullptr, _IOLBF, 0);
 
   job.machine = std::make_unique<topology>();
-  const placement placed =
-      place(job.machine->usable(), {who.locale, who.locales, job.in_force.workers, read_cgroup_limits()});
-  log_debug(fmt::format("job {}: {} workers on cpus {}{}", who.job, placed.workers.size(), format_ranges(placed.cpus),
-                        placed.oversubscribed ? ", oversubscribed" : ""));
+  placement_request request = job.membership->sharing();
+  request.workers = job.in_force.workers;
+  request.limits = read_cgroup_limits();
+  const placement placed = place(job.machine->usable(), request);
+  if (job.in_force.log == log_level::debug) log_start(who, placed);
 
   ::on_exit(at_exit, nullptr);
   ::pthread_atfork(nullptr, nullptr, detach_forked_child);
   telemetry::open_page(who, static_cast<int>(placed.workers.size()));
   mem::start(heap_for(job.in_force, placed));
   task::start(*job.machine, placed, job.in_force);
-  job.membership->die_with_launcher(telemetry::close_page);
   comm::connect(*job.membership, job.in_force, placed.oversubscribed);
   enter(phase::running);
   comm::serve();
@@ -104,6 +117,12 @@ void stop_layers() noexcept {
   telemetry::close_page();
 }
 
+void give_up_start(job_state& job) noexcept {
+  const std::string_view why = last_error != nullptr ? last_error->message() : "out of memory";
+  if (job.membership) job.membership->abandon(fmt::format("cannot start: {}", why.substr(0, why.find('\n'))));
+  stop_layers();
+}
+
 void finish(job_state& job) {
   task::end_main_task();
   comm::finish_barrier();
@@ -112,7 +131,7 @@ void finish(job_state& job) {
   // The other locales serve the gathering while they wait here.
   comm::finish_barrier();
   // A locale's last messages may still be on their way, so none closes its transport until all have had theirs.
-  job.membership->all_gather({});
+  job.membership->barrier();
   stop_layers();
 
   // So that the report follows the program's own last words.
@@ -153,7 +172,7 @@ corbel_status corbel_init() noexcept {
     job::start(job::state());
     return CORBEL_OK;
   });
-  if (status != CORBEL_OK) job::stop_layers();
+  if (status != CORBEL_OK) job::give_up_start(job::state());
   return status;
 }
 

@@ -133,7 +133,7 @@ void outlive_launcher() {
   mock_launcher launcher;
   launcher.welcome();
   membership member;
-  member.die_with_launcher([]() noexcept { write_to_stderr("last rites"); });
+  member.watch([]() noexcept { write_to_stderr("last rites"); });
   launcher.near_end.reset();
   for (;;) ::pause();
 }

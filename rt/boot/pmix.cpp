@@ -1,0 +1,153 @@
+// A PMIx client. The library counts its users, so the program's MPI may start and stop before, during or after Corbel.
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <pmix.h>
+
+#include <cstdlib>
+
+#include "rt/base/error.hpp"
+#include "rt/base/process.hpp"
+#include "rt/base/thread.hpp"
+#include "rt/boot/launcher.hpp"
+#include "rt/boot/loss.hpp"
+
+namespace corbel::rt::boot {
+namespace {
+
+constexpr const char* pmix_soname = "libpmix.so.2";
+
+class pmix_library {
+  void* handle_ = open();
+
+  static void* open() {
+    void* const handle = ::dlopen(pmix_soname, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (handle != nullptr) return handle;
+    throw failure(CORBEL_SYSTEM_ERROR,
+                  fmt::format("a PMIx launcher started this program, but PMIx cannot be loaded: {}\n"
+                              "  Install libpmix on every host, or add its folder to LD_LIBRARY_PATH.",
+                              ::dlerror()));
+  }
+
+  template <class Function>
+  Function* find(const char* name) const {
+    void* const found = ::dlsym(handle_, name);
+    if (found == nullptr) throw failure(CORBEL_SYSTEM_ERROR, fmt::format("{} has no function {}", pmix_soname, name));
+    return reinterpret_cast<Function*>(found);
+  }
+
+ public:
+#define CORBEL_PMIX_ENTRY(member, name) decltype(name)* member = find<decltype(name)>(#name)
+  CORBEL_PMIX_ENTRY(init, PMIx_Init);
+  CORBEL_PMIX_ENTRY(finalize, PMIx_Finalize);
+  CORBEL_PMIX_ENTRY(put, PMIx_Put);
+  CORBEL_PMIX_ENTRY(commit, PMIx_Commit);
+  CORBEL_PMIX_ENTRY(fence, PMIx_Fence);
+  CORBEL_PMIX_ENTRY(get, PMIx_Get);
+  CORBEL_PMIX_ENTRY(register_handler, PMIx_Register_event_handler);
+  CORBEL_PMIX_ENTRY(error_string, PMIx_Error_string);
+#undef CORBEL_PMIX_ENTRY
+};
+
+// PMIx's own macros for this call into the library. Both kinds of value that are read here come from malloc.
+struct value_deleter {
+  void operator()(pmix_value_t* value) const noexcept {
+    if (value->type == PMIX_BYTE_OBJECT) std::free(value->data.bo.bytes);
+    std::free(value);
+  }
+};
+using owned_value = std::unique_ptr<pmix_value_t, value_deleter>;
+
+void on_server_lost(std::size_t /*handler*/, pmix_status_t /*event*/, const pmix_proc_t* /*source*/,
+                    pmix_info_t* /*info*/, std::size_t /*infos*/, pmix_info_t* /*results*/, std::size_t /*count*/,
+                    pmix_event_notification_cbfunc_fn_t pass_on, void* chain) {
+  report_loss("its launcher has gone away");
+  // Not "complete": the program's MPI may have a handler too.
+  if (pass_on != nullptr) pass_on(PMIX_SUCCESS, nullptr, 0, nullptr, nullptr, chain);
+}
+
+class pmix_client final : public launcher {
+ public:
+  explicit pmix_client(identity& who) {
+    // PMIx's thread inherits its creator's signal mask, and must not take the program's signals.
+    pmix_status_t status = PMIX_ERROR;
+    start_thread("corbel-pmix", [&] { status = library_.init(&self_, nullptr, 0); }).join();
+    if (status != PMIX_SUCCESS) {
+      throw failure(CORBEL_PEER_LOST,
+                    fmt::format("PMIX_NAMESPACE is set, but the launcher's PMIx server does not answer ({})\n"
+                                "  To run the program as a job of its own, start it with `corbel run`.",
+                                library_.error_string(status)));
+    }
+    locales_ = get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32)->data.uint32;
+    if (locales_ > max_locales || self_.rank >= locales_) {
+      throw failure(CORBEL_BAD_ARGUMENT, fmt::format("the launcher named locale {} of {}, and a job has at most {}",
+                                                     self_.rank, locales_, max_locales));
+    }
+    who.locale = static_cast<int>(self_.rank);
+    who.locales = static_cast<int>(locales_);
+
+    // Without a callback the call blocks, and returns the handler's number.
+    pmix_status_t lost = PMIX_ERR_LOST_CONNECTION;
+    status = library_.register_handler(&lost, 1, nullptr, 0, on_server_lost, nullptr, nullptr);
+    if (status < 0) check(status, "PMIx_Register_event_handler");
+  }
+
+  std::vector<std::string> all_gather(std::string_view mine) override {
+    const std::string key = fmt::format("corbel.{}", rounds_++);
+    // PMIx does not carry an empty value.
+    std::string padded = std::string(mine) + '.';
+    pmix_value_t value{};
+    value.type = PMIX_BYTE_OBJECT;
+    value.data.bo = {padded.data(), padded.size()};
+    check(library_.put(PMIX_GLOBAL, key.c_str(), &value), "PMIx_Put");
+    check(library_.commit(), "PMIx_Commit");
+
+    pmix_info_t collect{};
+    std::string_view(PMIX_COLLECT_DATA).copy(collect.key, PMIX_MAX_KEYLEN);
+    collect.value.type = PMIX_BOOL;
+    collect.value.data.flag = true;
+    check(library_.fence(nullptr, 0, &collect, 1), "PMIx_Fence");
+
+    std::vector<std::string> all(locales_);
+    for (pmix_rank_t rank = 0; rank < locales_; ++rank) {
+      const owned_value theirs = get(rank, key.c_str(), PMIX_BYTE_OBJECT);
+      if (theirs->data.bo.size > 1) all[rank].assign(theirs->data.bo.bytes, theirs->data.bo.size - 1);
+    }
+    return all;
+  }
+
+  void barrier() override { check(library_.fence(nullptr, 0, nullptr, 0), "PMIx_Fence"); }
+
+  // The launcher learns of leaks from locale 0's exit status.
+  void finish(bool /*fail_for_leaks*/) override { library_.finalize(nullptr, 0); }
+
+  [[nodiscard]] int channel() const noexcept override { return -1; }
+  void detach() noexcept override {}
+
+ private:
+  void check(pmix_status_t status, const char* call) const {
+    if (status == PMIX_SUCCESS) return;
+    throw failure(CORBEL_PEER_LOST, fmt::format("{} failed ({}): a locale or the launcher may have ended", call,
+                                                library_.error_string(status)));
+  }
+
+  [[nodiscard]] owned_value get(pmix_rank_t rank, const char* key, pmix_data_type_t type) const {
+    pmix_proc_t owner = self_;
+    owner.rank = rank;
+    pmix_value_t* found = nullptr;
+    check(library_.get(&owner, key, nullptr, 0, &found), "PMIx_Get");
+    owned_value value(found);
+    if (!value || value->type != type) check(PMIX_ERR_TYPE_MISMATCH, "PMIx_Get");
+    return value;
+  }
+
+  pmix_library library_;
+  pmix_proc_t self_{};
+  std::uint32_t locales_ = 0;
+  unsigned rounds_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<launcher> join_pmix(identity& who) { return std::make_unique<pmix_client>(who); }
+
+}  // namespace corbel::rt::boot
