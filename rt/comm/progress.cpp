@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "rt/base/log.hpp"
+#include "rt/boot/loss.hpp"
 #include "rt/task/poller.hpp"
 
 namespace corbel::rt::comm {
@@ -27,8 +27,6 @@ constexpr microseconds crowded_nap{2000};
 // can, and the thread then lingers for longer.
 constexpr microseconds shortest_linger{50};
 constexpr microseconds longest_linger{3200};
-
-constexpr std::chrono::seconds time_for_launcher{5};
 
 }  // namespace
 
@@ -86,17 +84,7 @@ void progress::lane::end_nap() noexcept {
 }
 
 void progress::give_up_on(int peer, std::string_view why) noexcept {
-  const std::lock_guard hold(loss_mutex_);
-  if (abort_at_ != never) return;
-  loss_ = fmt::format("cannot reach locale {}: {}", peer, why);
-  abort_at_ = clock::now() + time_for_launcher;
-  lanes_.front().way->interrupt();
-}
-
-clock::time_point progress::check_for_loss() noexcept {
-  const std::lock_guard hold(loss_mutex_);
-  if (abort_at_ != never && clock::now() >= abort_at_) fatal({loss_});
-  return abort_at_;
+  boot::report_loss(fmt::format("cannot reach locale {}: {}", peer, why));
 }
 
 bool progress::poll_own(lane& own) noexcept {
@@ -130,7 +118,6 @@ void progress::run(lane& own) noexcept {
   microseconds patience = shortest_linger;
   microseconds retry = first_retry;
   while (!stopping_.load(std::memory_order_relaxed)) {
-    const clock::time_point abort_at = check_for_loss();
     if (own.worker_polled.load(std::memory_order_relaxed)) {
       // Acquire and release, with `end_nap`: a worker that goes to sleep now either ends the nap or prevents it.
       own.napping.exchange(1, std::memory_order_acq_rel);
@@ -144,7 +131,7 @@ void progress::run(lane& own) noexcept {
       retry = std::min(2 * retry, slowest_retry);
     } else {
       const clock::time_point start = clock::now();
-      own.way->sleep(abort_at);
+      own.way->sleep(never);
       patience = clock::now() - start < shortest_linger ? std::min(2 * patience, longest_linger) : shortest_linger;
       linger(own, patience);
     }

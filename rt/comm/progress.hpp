@@ -5,9 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <mutex>
 #include <span>
-#include <string>
 #include <string_view>
 #include <thread>
 
@@ -42,8 +40,7 @@ class progress {
   bool poll_as_worker() noexcept;
   void worker_will_sleep() noexcept;
 
-  // A message is lost, so the job cannot go on. If the peer has died, the launcher knows more and ends the job with the
-  // cause. It is given some seconds to, and then this locale aborts.
+  // A message is lost, so the job cannot go on. See boot::report_loss.
   void give_up_on(int peer, std::string_view why) noexcept;
 
  private:
@@ -61,16 +58,11 @@ class progress {
   void run(lane& own) noexcept;
   bool poll_own(lane& own) noexcept;
   void linger(lane& own, clock::duration quiet_for) noexcept;
-  clock::time_point check_for_loss() noexcept;
 
   std::array<lane, 2> storage_;
   std::span<lane> lanes_;
   outbox& out_;
   bool oversubscribed_;
-
-  std::mutex loss_mutex_;
-  std::string loss_;
-  clock::time_point abort_at_ = never;
 
   std::atomic<bool> stopping_{false};
 };
