@@ -90,7 +90,7 @@ void membership::connect_lifelines(const std::vector<census_entry>& census, cons
   }
   name_ = job.name_of(who_.locale);
   const std::vector<address_plan> plans =
-      facts.size() > 1 ? plan_addresses(facts) : std::vector{address_plan{who_.address}};
+      facts.size() > 1 ? plan_addresses(facts) : std::vector<address_plan>(1, {who_.address});
 
   for (const address_plan& plan : plans) {
     who_.address = plan[job.host_of(who_.locale)];

@@ -43,7 +43,7 @@ void kill_this_process_after(std::chrono::seconds delay) noexcept {
 
 }  // namespace
 
-watchdog::watchdog(int channel, std::unique_ptr<peer_watch> peers, last_rites rites)
+watchdog::watchdog(int channel, std::unique_ptr<peer_watch> peers, rites_function rites)
     : channel_(channel), peers_(std::move(peers)), rites_(rites), wake_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (!wake_) throw_errno("cannot watch the job");
   thread_ = start_thread("corbel-lifeline", [this] { run(); });

@@ -25,13 +25,13 @@ struct peer_watch {
   probes links;
 };
 
-using last_rites = void (*)() noexcept;
+using rites_function = void (*)() noexcept;
 
 // A process has one at a time.
 class watchdog {
  public:
   // `channel` is the socket to `corbel run`, or negative. `peers` may be null. `rites` runs before the process is ended.
-  watchdog(int channel, std::unique_ptr<peer_watch> peers, last_rites rites);
+  watchdog(int channel, std::unique_ptr<peer_watch> peers, rites_function rites);
   watchdog(const watchdog&) = delete;
   watchdog& operator=(const watchdog&) = delete;
   ~watchdog();
@@ -49,7 +49,7 @@ class watchdog {
 
   int channel_;
   std::unique_ptr<peer_watch> peers_;
-  last_rites rites_;
+  rites_function rites_;
   unique_fd wake_;
   std::thread thread_;
 

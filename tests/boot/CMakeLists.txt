@@ -1,1 +1,1 @@
-corbel_plain_test(boot CORE SOURCES protocol_test.cpp)
+corbel_plain_test(boot CORE SOURCES census_test.cpp environment_test.cpp lifelines_test.cpp protocol_test.cpp)

@@ -1,0 +1,19 @@
+# Jobs under a real mpirun, on hosts made of network namespaces.
+find_package(MPI COMPONENTS C)
+find_program(CORBEL_MPIRUN NAMES mpirun.openmpi mpirun)
+if(NOT MPI_C_FOUND OR NOT CORBEL_MPIRUN)
+  if("$ENV{CI}" STREQUAL "true")
+    message(FATAL_ERROR "The tests across hosts need Open MPI")
+  endif()
+  message(WARNING "Open MPI was not found, so NO TEST ACROSS HOSTS will run")
+  return()
+endif()
+
+corbel_test_program(hosts_scenarios scenarios.cpp)
+target_include_directories(hosts_scenarios PRIVATE "${PROJECT_SOURCE_DIR}")
+corbel_test_program(hosts_with_mpi with_mpi.c)
+target_link_libraries(hosts_with_mpi PRIVATE MPI::MPI_C)
+
+corbel_plain_test(hosts SOURCES cluster.cpp failure_test.cpp launch_test.cpp network_test.cpp)
+target_compile_definitions(hosts PRIVATE CORBEL_MPIRUN="${CORBEL_MPIRUN}")
+add_dependencies(hosts comm corbel_cli hosts_scenarios hosts_with_mpi)

@@ -1,0 +1,172 @@
+// A job that loses a process or a link ends everywhere, and one that has lost nothing does not.
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+#include "tests/comm/hosts/cluster.hpp"
+
+namespace corbel::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+// The times in docs/clusters.md, for a link timeout of 2 s, and three times over for a busy machine. They are far
+// below the times after which TCP or mpirun would give up by themselves.
+constexpr std::chrono::seconds after_a_death = 3 * 3s;
+constexpr std::chrono::seconds after_a_cut = 3 * 7s;
+
+class failure : public cluster {
+ protected:
+  // As srun does by default, this mpirun lets the other locales live on. It does not carry their errors either, so
+  // those can be read when it is dead or out of reach.
+  [[nodiscard]] command careless_mpirun(const std::string& layout) const {
+    return mpirun(layout, {"--enable-recovery", "sh", "-c", R"(exec "$@" 2>>"$0")", scratch_.path() + "/errors"});
+  }
+  [[nodiscard]] std::string errors() const { return rt::read_file(scratch_.path() + "/errors").value_or(""); }
+};
+
+class failure_while : public failure, public testing::WithParamInterface<const char*> {};
+
+INSTANTIATE_TEST_SUITE_P(doing, failure_while, testing::Values("wait", "talk", "compute"),
+                         [](const auto& each) { return std::string(each.param); });
+
+TEST_P(failure_while, a_killed_locale_ends_the_others_without_the_launchers_help) {
+  obedient_job job(careless_mpirun("abab"));
+  job.order(GetParam());
+  job.send(3, SIGKILL);
+  EXPECT_THAT(job.survivors_after(after_a_death), IsEmpty());
+  EXPECT_THAT(errors(), HasSubstr("ending the job: locale 3 on b died"));
+}
+
+TEST_P(failure_while, a_host_that_is_cut_off_from_all_ends_too) {
+  obedient_job job(careless_mpirun("aab"));
+  job.order(GetParam());
+  cut('b', head);
+  cut('b', 'a');
+  EXPECT_THAT(job.survivors_after(after_a_cut), IsEmpty());
+  EXPECT_THAT(errors(), HasSubstr("to locale 2 on b has been down for 2 s"));
+  EXPECT_THAT(errors(), HasSubstr("locale 2: ending the job: the link from locale 2 on b"));
+}
+
+TEST_F(failure, locale_0_is_no_exception_on_one_host_or_several) {
+  for (const char* const layout : {"aaa", "cab"}) {
+    obedient_job job(careless_mpirun(layout));
+    job.send(0, SIGKILL);
+    EXPECT_THAT(job.survivors_after(after_a_death), IsEmpty());
+    EXPECT_THAT(errors(), HasSubstr(std::string("locale 0 on ") + layout[0] + " died"));
+  }
+}
+
+TEST_F(failure, mpirun_blames_the_locale_that_died_first) {
+  obedient_job job(mpirun("abab", {}));
+  job.send(2, SIGKILL);
+  EXPECT_EQ(job.launcher.wait_for_exit(), 128 + SIGKILL);
+  EXPECT_THAT(job.survivors_after(after_a_death), IsEmpty());
+}
+
+TEST_F(failure, an_early_exit_is_named_with_its_status) {
+  obedient_job job(careless_mpirun("aab"));
+  job.launcher.write("exit 2 0\n");
+  EXPECT_THAT(job.survivors_after(after_a_death), IsEmpty());
+  EXPECT_THAT(errors(), HasSubstr("locale 2 on b exited with status 0 without calling corbel_finalize"));
+}
+
+TEST_F(failure, a_locale_that_cannot_start_does_not_leave_the_others_waiting) {
+  for (const auto& [variable, cause] : {std::pair{"CORBEL_WORKERS=many", "locale 1 cannot start: CORBEL_WORKERS"},
+                                        {"FI_PROVIDER=none", "locale 1 on b cannot start: "}}) {
+    command what = careless_mpirun("ab");
+    what.argv.insert(what.argv.end(), {"sh", "-c", R"([ $PMIX_RANK = 0 ] || export "$1"; exec "$0" pairs)",
+                                       hosts_scenarios, variable});
+    EXPECT_EQ(run(what).out, "");
+    EXPECT_THAT(errors(), HasSubstr(cause));
+  }
+}
+
+TEST_F(failure, a_forked_child_does_not_hide_its_parents_death) {
+  obedient_job job(careless_mpirun("aa"));
+  job.order("fork 1");
+  job.send(1, SIGKILL);
+  EXPECT_THAT(job.survivors_after(after_a_death), IsEmpty());
+  EXPECT_THAT(errors(), HasSubstr("locale 1 on a died"));
+}
+
+TEST_F(failure, a_killed_mpirun_ends_the_job) {
+  obedient_job job(careless_mpirun("abab"));
+  job.order("compute");
+  job.launcher.signal(SIGKILL);
+  EXPECT_THAT(job.survivors_after(after_a_death), IsEmpty());
+}
+
+TEST_F(failure, a_killed_daemon_ends_the_job_though_mpirun_does_nothing) {
+  obedient_job job(careless_mpirun("abab"));
+  job.order("compute");
+  job.launcher.signal(SIGSTOP);
+  ASSERT_EQ(::kill(std::stoi(status_field(job.pid_of(1), "PPid")), SIGKILL), 0);
+  EXPECT_THAT(job.survivors_after(after_a_death), IsEmpty());
+  EXPECT_THAT(errors(), HasSubstr("on b: its launcher has gone away"));
+}
+
+TEST_F(failure, stopped_locales_do_not_keep_the_news_from_the_others) {
+  // Four of the six neighbours of locale 8.
+  const std::vector<int> stopped{6, 7, 9, 10};
+  obedient_job job(careless_mpirun(std::string(16, 'a')));
+  for (const int each : stopped) job.stop(each);
+  job.send(8, SIGKILL);
+  EXPECT_EQ(job.survivors_after(after_a_death, stopped), stopped);
+  for (const int each : stopped) job.send(each, SIGCONT);
+  EXPECT_THAT(job.survivors_after(after_a_death), IsEmpty());
+  EXPECT_THAT(errors(), HasSubstr("locale 0: ending the job: locale 8 on a died"));
+}
+
+// Of eight locales, those that are three apart have no lifeline. So nothing joins b and c.
+constexpr const char* b_and_c_apart = "abaacaaa";
+
+TEST_F(failure, a_cut_between_hosts_that_talk_but_have_no_lifeline_is_found) {
+  obedient_job job(careless_mpirun(b_and_c_apart));
+  job.order("put 1 4 1000");
+  cut('b', 'c');
+  job.launcher.write("put 1 4 1000\n");
+  EXPECT_THAT(job.survivors_after(after_a_cut), IsEmpty());
+  EXPECT_THAT(errors(), testing::ContainsRegex("link from locale [14] on [bc] to locale [14] on [bc] has been down"));
+}
+
+TEST_F(failure, so_is_one_that_came_before_their_first_contact) {
+  cut('b', 'c');
+  obedient_job job(careless_mpirun(b_and_c_apart));
+  job.launcher.write("put 1 4 1000\n");
+  EXPECT_THAT(job.survivors_after(after_a_cut), IsEmpty());
+  EXPECT_THAT(errors(), HasSubstr("locale 4"));
+}
+
+TEST_F(failure, a_locale_that_is_stopped_for_longer_than_the_timeout_is_not_lost) {
+  // A probe that stayed in the stopped locale's queue would soon fill one this short.
+  shell("on c sh -c 'echo 3 >/proc/sys/net/core/somaxconn'");
+  obedient_job job(mpirun(b_and_c_apart, {}));
+  job.order("put 1 4 1000");
+  job.stop(4);
+  job.launcher.write("put 1 4 20000000\n");
+  EXPECT_EQ(job.survivors_after(8s).size(), 8U);
+  job.send(4, SIGCONT);
+  EXPECT_EQ(job.launcher.read_line(), "ok");
+  job.launcher.write("finish\n");
+  const outcome ended = job.launcher.wait();
+  EXPECT_EQ(ended.status, 0);
+  EXPECT_EQ(ended.err, "");
+}
+
+TEST_F(failure, an_outage_shorter_than_the_timeout_is_survived) {
+  obedient_job job(mpirun("ab", {"-x", "CORBEL_LINK_TIMEOUT=30"}));
+  cut('a', 'b');
+  job.launcher.write("put 0 1 1000\n");
+  EXPECT_THAT(job.survivors_after(2s), ElementsAre(0, 1));
+  shell("on a nft flush ruleset; on b nft flush ruleset");
+  EXPECT_EQ(job.launcher.read_line(), "ok");
+  job.launcher.write("finish\n");
+  EXPECT_EQ(job.launcher.wait().status, 0);
+}
+
+}  // namespace
+}  // namespace corbel::test
