@@ -13,6 +13,7 @@
 #include "rt/base/bytes.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/text.hpp"
+#include "rt/boot/loss.hpp"
 #include "rt/comm/ofi/credits.hpp"
 #include "rt/comm/ofi/posting.hpp"
 #include "rt/comm/ofi/provider_gate.hpp"
@@ -178,7 +179,11 @@ class ofi_transport final : public fabric_transport {
   };
 
   peer_state& peer_at(int peer) noexcept { return peers_[static_cast<std::size_t>(peer)]; }
-  fi_addr_t address_of(int peer) noexcept { return peer_at(peer).address; }
+  // For an operation that is about to start. A provider may retry for ever over a link that is cut.
+  fi_addr_t address_of(int peer) noexcept {
+    boot::note_contact(peer);
+    return peer_at(peer).address;
+  }
 
   // With no packet, it only returns credit. False if there is no room now.
   bool transmit(int peer, pieces packet) noexcept {
