@@ -65,6 +65,16 @@ void on_server_lost(std::size_t /*handler*/, pmix_status_t /*event*/, const pmix
   if (pass_on != nullptr) pass_on(PMIX_SUCCESS, nullptr, 0, nullptr, nullptr, chain);
 }
 
+bool mpi_may_start() noexcept {
+  auto* const has_started = reinterpret_cast<int (*)(int*)>(::dlsym(RTLD_DEFAULT, "MPI_Initialized"));
+  int started = 0;
+  return has_started != nullptr && has_started(&started) == 0 && started == 0;
+}
+
+void finalize_at_exit(int /*status*/, void* finalize) {
+  if (!is_forked()) reinterpret_cast<decltype(&PMIx_Finalize)>(finalize)(nullptr, 0);
+}
+
 class pmix_client final : public launcher {
  public:
   explicit pmix_client(identity& who) {
@@ -118,7 +128,12 @@ class pmix_client final : public launcher {
   void barrier() override { check(library_.fence(nullptr, 0, nullptr, 0), "PMIx_Fence"); }
 
   // The launcher learns of leaks from locale 0's exit status.
-  void finish(bool /*fail_for_leaks*/) override { library_.finalize(nullptr, 0); }
+  void finish(bool /*fail_for_leaks*/) override {
+    // PMIx cannot be started again once its last user has stopped it.
+    if (!mpi_may_start() || ::on_exit(finalize_at_exit, reinterpret_cast<void*>(library_.finalize)) != 0) {
+      library_.finalize(nullptr, 0);
+    }
+  }
 
   [[nodiscard]] int channel() const noexcept override { return -1; }
   void detach() noexcept override {}

@@ -151,7 +151,7 @@ TEST(cleanup, nothing_outlives_a_sigkill_to_the_launcher_or_to_its_group) {
       const texts pids = read_lines(job, 4);
       EXPECT_FALSE(std::filesystem::is_empty(job.run_dir()));
       ::kill(sign * job.pid(), SIGKILL);
-      EXPECT_EQ(job.wait().status, 137);
+      EXPECT_THAT(job.wait(), ends_with(137, HasSubstr("`corbel run` was killed")));
       EXPECT_THAT(pids, Each(Truly(has_ended)));
       EXPECT_TRUE(std::filesystem::is_empty(job.run_dir()));
     }
