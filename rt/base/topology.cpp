@@ -11,6 +11,7 @@
 #include <memory>
 #include <set>
 
+#include "rt/base/bytes.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/log.hpp"
 
@@ -122,6 +123,24 @@ hwloc_handle start_hwloc() {
   return {handle, hwloc_topology_destroy};
 }
 
+std::string hwloc_variables() {
+  std::string all;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (std::string_view(*entry).starts_with("HWLOC_")) all.append(*entry).push_back('\n');
+  }
+  return all;
+}
+
+template <class T>
+void pack_list(byte_writer& writer, const std::vector<T>& items) {
+  writer.text({reinterpret_cast<const char*>(items.data()), items.size() * sizeof(T)});
+}
+
+template <class T>
+void unpack_list(byte_reader& reader, std::vector<T>& items) {
+  for (byte_reader list(reader.text()); !list.rest().empty();) items.push_back(list.value<T>());
+}
+
 }  // namespace
 
 // The handle is not kept: while one lives, hwloc loads no plugins for another, which the program's MPI may need.
@@ -132,6 +151,34 @@ topology::topology() {
   if (hwloc_topology_load(handle.get()) != 0) throw_errno("hwloc cannot read the machine's topology");
   usable_ = describe(handle.get());
   is_real_ = hwloc_topology_is_thissystem(handle.get()) != 0;
+}
+
+topology::topology(std::string_view packed) {
+  byte_reader reader(packed);
+  if (packed.empty() || reader.text() != hwloc_variables()) {
+    *this = topology();
+    return;
+  }
+  is_real_ = reader.value<char>() != 0;
+  usable_.memory = reader.value<std::uint64_t>();
+  while (!reader.rest().empty()) {
+    core& each = usable_.cores.emplace_back();
+    each.numa_node = reader.value<unsigned>();
+    each.kind = reader.value<unsigned>();
+    unpack_list(reader, each.cpus);
+    unpack_list(reader, each.ancestors);
+  }
+}
+
+std::string topology::pack() const {
+  byte_writer writer;
+  writer.text(hwloc_variables()).value<char>(is_real_ ? 1 : 0).value(usable_.memory);
+  for (const core& each : usable_.cores) {
+    writer.value(each.numa_node).value(each.kind);
+    pack_list(writer, each.cpus);
+    pack_list(writer, each.ancestors);
+  }
+  return writer.take();
 }
 
 void topology::bind_this_thread(std::span<const unsigned> cpus) const noexcept {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace corbel::rt {
@@ -26,6 +27,11 @@ class topology {
   // This machine, cut down to the calling thread's cpuset. hwloc's HWLOC_SYNTHETIC and HWLOC_XMLFILE put another
   // machine in its place, on which binding does nothing.
   topology();
+
+  // Reading takes some thirty files for each CPU, so one process of a host can do it for others with its cpuset.
+  // `packed` is what its `pack` gave. If that is empty, or hwloc's variables differed there, this one reads after all.
+  explicit topology(std::string_view packed);
+  [[nodiscard]] std::string pack() const;
 
   [[nodiscard]] const machine& usable() const noexcept { return usable_; }
 

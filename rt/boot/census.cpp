@@ -85,8 +85,8 @@ void describe_host(census_entry& own, const options& chosen) {
 
 std::string encode_entry(const census_entry& entry) {
   byte_writer writer;
-  writer.text(entry.problem).text(entry.agreed).text(entry.cpuset).text(entry.network).text(entry.job).value(entry.key);
-  writer.text(entry.host.name).text(entry.host.interface);
+  writer.text(entry.problem).text(entry.agreed).text(entry.cpuset).text(entry.machine).text(entry.network);
+  writer.text(entry.job).value(entry.key).text(entry.host.name).text(entry.host.interface);
   for (const interface_address& each : entry.host.addresses) writer.value(each);
   return writer.take();
 }
@@ -94,7 +94,8 @@ std::string encode_entry(const census_entry& entry) {
 census_entry decode_entry(std::string_view bytes) {
   byte_reader reader(bytes);
   census_entry entry;
-  for (std::string* const field : {&entry.problem, &entry.agreed, &entry.cpuset, &entry.network, &entry.job}) {
+  for (std::string* const field :
+       {&entry.problem, &entry.agreed, &entry.cpuset, &entry.machine, &entry.network, &entry.job}) {
     *field = reader.text();
   }
   entry.key = reader.value<std::uint64_t>();

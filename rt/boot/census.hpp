@@ -17,6 +17,7 @@ struct census_entry {
   std::string problem;  // why this locale cannot start; if there is one, the rest is unset
   std::string agreed;   // the options on which all locales must agree
   std::string cpuset;   // a bit for each CPU
+  std::string machine;  // locale 0's packed topology; the others leave it empty
 
   // Unset under `corbel run`, which has one host and has made the job's id and key.
   std::string network;  // equal for processes that can reach each other's abstract sockets

@@ -15,10 +15,19 @@ namespace corbel::rt::boot {
 namespace {
 
 // Together they tell one rank from any other, also from a rank of a launcher that the first one starts.
-constexpr std::array rank_variables{"PMIX_NAMESPACE",       "PMIX_RANK",     "PMI_RANK",    "PMI_SIZE",
-                                    "PMI_FD",               "PMI_PORT",      "SLURM_JOB_ID", "SLURM_STEP_ID",
-                                    "SLURM_STEP_NUM_TASKS", "SLURM_PROCID",  "MPI_LOCALNRANKS",
-                                    "MV2_COMM_WORLD_SIZE",  "OMPI_COMM_WORLD_SIZE"};
+constexpr std::array rank_variables{"PMIX_NAMESPACE",
+                                    "PMIX_RANK",
+                                    "PMI_RANK",
+                                    "PMI_SIZE",
+                                    "PMI_FD",
+                                    "PMI_PORT",
+                                    "SLURM_JOB_ID",
+                                    "SLURM_STEP_ID",
+                                    "SLURM_STEP_NUM_TASKS",
+                                    "SLURM_PROCID",
+                                    "MPI_LOCALNRANKS",
+                                    "MV2_COMM_WORLD_SIZE",
+                                    "OMPI_COMM_WORLD_SIZE"};
 
 struct size_variable {
   const char* name;

@@ -137,7 +137,8 @@ bool lifelines::is_complete() const noexcept {
 }
 
 bool lifelines::reaches_host(std::size_t host) const noexcept {
-  return std::ranges::any_of(lines_, [&](const line& each) { return each.peer >= 0 && job_.host_of(each.peer) == host; });
+  return std::ranges::any_of(lines_,
+                             [&](const line& each) { return each.peer >= 0 && job_.host_of(each.peer) == host; });
 }
 
 void lifelines::hang_up(std::string_view cause) noexcept {

@@ -1,9 +1,11 @@
-// Idle connections to a few other locales. One breaks when its peer dies or its link is cut, and the rest carry the news.
+// Idle connections to a few other locales. One breaks when its peer dies or its link is cut, and the rest carry the
+// news.
 //
 //   the locale that connects  -->  greeting: the job's key, and its own number
 //   either end                -->  one last word: why the job must end, or nothing if it has ended in order
 //
-// A connection that ends without a last word is a loss. One that does not greet with the key is closed, and that is all.
+// A connection that ends without a last word is a loss. One that does not greet with the key is closed, and that is
+// all.
 #pragma once
 
 #include <poll.h>
@@ -20,8 +22,8 @@
 namespace corbel::rt::boot {
 
 // Each locale connects to those that lie these distances ahead of it in a ring: 1, about the cube root of the job's
-// size, and the square of that. So it has at most six neighbours, and news needs few hops. The graph looks the same from
-// every locale, and such a graph of degree six stays connected whichever four locales are stopped.
+// size, and the square of that. So it has at most six neighbours, and news needs few hops. The graph looks the same
+// from every locale, and such a graph of degree six stays connected whichever four locales are stopped.
 std::vector<int> lifeline_strides(int locales);
 
 struct loss {

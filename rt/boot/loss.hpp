@@ -1,4 +1,5 @@
-// What the layers above tell the watchdog. From any thread; neither call blocks, and outside a job neither does anything.
+// What the layers above tell the watchdog. From any thread; neither call blocks, and outside a job neither does
+// anything.
 #pragma once
 
 #include <string_view>

@@ -55,6 +55,7 @@ options membership::meet(const std::function<options()>& resolve) {
   try {
     chosen = resolve();
     own = describe_locale(chosen);
+    if (who_.locale == 0) own.machine = topology().pack();
     if (!has_launcher()) describe_host(own, chosen);
   } catch (const failure& caught) {
     own.problem = caught.what();
@@ -70,6 +71,7 @@ options membership::meet(const std::function<options()>& resolve) {
   std::ranges::transform(gathered, census.begin(), decode_entry);
   check_census(census);
   sharing_ = sharing_of(census, who_.locale);
+  if (own.network == census[0].network && own.cpuset == census[0].cpuset) known_machine_ = census[0].machine;
   if (has_launcher()) return chosen;
 
   who_.job = census[0].job;

@@ -37,6 +37,8 @@ class membership {
   options meet(const std::function<options()>& resolve);
   // After `meet`: with whom this locale shares its host and its cpuset.
   [[nodiscard]] const placement_request& sharing() const noexcept { return sharing_; }
+  // After `meet`: this locale's part of the machine.
+  [[nodiscard]] topology read_topology() const { return topology(known_machine_); }
 
   // From now on, if the launcher, a locale or a link is lost, `last_rites` runs on another thread and the process ends.
   void watch(void (*last_rites)() noexcept);
@@ -58,7 +60,8 @@ class membership {
 
   identity who_;
   placement_request sharing_;
-  std::string name_;  // as other locales call this one
+  std::string known_machine_;  // packed, if locale 0 has read it for this one
+  std::string name_;           // as other locales call this one
   std::unique_ptr<launcher> launcher_;
   std::unique_ptr<peer_watch> peers_;  // until the watchdog takes it
   std::unique_ptr<watchdog> watchdog_;

@@ -79,8 +79,9 @@ std::string describe_endpoint(std::string_view endpoint) {
   socket_address address(endpoint);
   std::array<char, NI_MAXHOST> host{};
   std::array<char, NI_MAXSERV> port{};
-  if (address.storage.ss_family == AF_UNIX || ::getnameinfo(address.get(), address.size, host.data(), host.size(),
-                                                            port.data(), port.size(), NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
+  if (address.storage.ss_family == AF_UNIX ||
+      ::getnameinfo(address.get(), address.size, host.data(), host.size(), port.data(), port.size(),
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
     return "its socket";
   }
   return fmt::format("{}, port {}", host.data(), port.data());
@@ -126,7 +127,8 @@ void keep_alive(int socket, std::chrono::seconds link_timeout) noexcept {
 
 int milliseconds_until(clock::time_point deadline) noexcept {
   if (deadline == never) return -1;
-  return static_cast<int>(std::max<long>(0, std::chrono::ceil<std::chrono::milliseconds>(deadline - clock::now()).count()));
+  return static_cast<int>(
+      std::max<long>(0, std::chrono::ceil<std::chrono::milliseconds>(deadline - clock::now()).count()));
 }
 
 }  // namespace corbel::rt::boot

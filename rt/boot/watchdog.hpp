@@ -30,7 +30,8 @@ using rites_function = void (*)() noexcept;
 // A process has one at a time.
 class watchdog {
  public:
-  // `channel` is the socket to `corbel run`, or negative. `peers` may be null. `rites` runs before the process is ended.
+  // `channel` is the socket to `corbel run`, or negative. `peers` may be null. `rites` runs before the process is
+  // ended.
   watchdog(int channel, std::unique_ptr<peer_watch> peers, rites_function rites);
   watchdog(const watchdog&) = delete;
   watchdog& operator=(const watchdog&) = delete;

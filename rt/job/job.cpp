@@ -92,7 +92,7 @@ void start(job_state& job) {
   // The launcher's pipe would hold output back until the buffer is full, and lose it if the locale dies.
   if (who.locales > 1) std::setvbuf(stdout, nullptr, _IOLBF, 0);
 
-  job.machine = std::make_unique<topology>();
+  job.machine = std::make_unique<topology>(job.membership->read_topology());
   placement_request request = job.membership->sharing();
   request.workers = job.in_force.workers;
   request.limits = read_cgroup_limits();

@@ -28,7 +28,8 @@ interface_address at(std::string_view name, const char* ip, std::uint16_t prefix
 
 std::vector<address_plan> plans_for(std::vector<interface_address> one, std::vector<interface_address> other,
                                     const std::string& interface = "") {
-  return plan_addresses(std::vector<host_facts>{{"one", interface, std::move(one)}, {"other", interface, std::move(other)}});
+  return plan_addresses(
+      std::vector<host_facts>{{"one", interface, std::move(one)}, {"other", interface, std::move(other)}});
 }
 
 TEST(addresses, the_fastest_common_subnet_comes_first_whatever_its_names) {
@@ -72,8 +73,8 @@ census_entry entry_on(const char* network, char cpu_bits) {
 }
 
 TEST(census, only_locales_of_one_host_with_one_cpuset_divide_it) {
-  const std::vector all{entry_on("x", 0b0011), entry_on("y", 0b0011), entry_on("x", 0b1100),
-                        entry_on("x", 0b0011), entry_on("y", 0b0110)};
+  const std::vector all{entry_on("x", 0b0011), entry_on("y", 0b0011), entry_on("x", 0b1100), entry_on("x", 0b0011),
+                        entry_on("y", 0b0110)};
   EXPECT_THAT(host_labels_of(all), ElementsAre(0, 1, 0, 0, 1));
   const auto sharing = [&](int locale) {
     const placement_request found = sharing_of(all, locale);
@@ -99,6 +100,20 @@ TEST(census, a_bound_locale_keeps_its_cores_and_shares_memory_and_quota) {
   EXPECT_EQ(place(bound_to, request).workers.size(), 1U);
   request.cpusets_overlap = true;
   EXPECT_TRUE(place(bound_to, request).oversubscribed);
+}
+
+TEST(census, a_packed_topology_serves_only_where_hwloc_would_find_the_same) {
+  ::setenv("HWLOC_SYNTHETIC", "pack:2 [numa] core:3 pu:2", 1);
+  const topology read;
+  const std::string packed = read.pack();
+  const topology unpacked(packed);
+  ASSERT_EQ(unpacked.usable().cores.size(), 6U);
+  const auto fields = [](const core& each) { return std::tie(each.cpus, each.numa_node, each.ancestors, each.kind); };
+  EXPECT_EQ(fields(unpacked.usable().cores[5]), fields(read.usable().cores[5]));
+  EXPECT_EQ(unpacked.usable().memory, read.usable().memory);
+  ::setenv("HWLOC_SYNTHETIC", "core:5 pu:1", 1);
+  EXPECT_EQ(topology(packed).usable().cores.size(), 5U);
+  ::unsetenv("HWLOC_SYNTHETIC");
 }
 
 TEST(census, only_options_that_concern_the_whole_job_must_agree) {

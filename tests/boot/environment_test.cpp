@@ -33,8 +33,9 @@ TEST(environment, several_tasks_without_pmix_are_refused) {
   EXPECT_THAT(joining_with({{"SLURM_STEP_NUM_TASKS", "4"}}), HasSubstr("--mpi=pmix"));
   EXPECT_THAT(joining_with({{"PMI_SIZE", "2"}}), HasSubstr("2 processes without PMIx"));
   EXPECT_THAT(joining_with({{"MV2_COMM_WORLD_SIZE", "2"}}), HasSubstr("MVAPICH"));
-  EXPECT_THAT(joining_with({{"PMI_SIZE", "8"}, {"MPI_LOCALNRANKS", "4"}, {"PMIX_NAMESPACE", "srun"}, {"PMIX_RANK", "0"}}),
-              HasSubstr("8 processes without PMIx"));
+  EXPECT_THAT(
+      joining_with({{"PMI_SIZE", "8"}, {"MPI_LOCALNRANKS", "4"}, {"PMIX_NAMESPACE", "srun"}, {"PMIX_RANK", "0"}}),
+      HasSubstr("8 processes without PMIx"));
 }
 
 TEST(environment, a_single_task_or_a_batch_script_is_a_job_of_one) {

@@ -58,7 +58,8 @@ void enclose(char** argv) {
 void cluster::SetUp() {
   if (!why_not_enclosed.empty()) {
     const char* const in_ci = std::getenv("CI");
-    const std::string message = "NOTHING ACROSS HOSTS IS TESTED without the right to make namespaces: " + why_not_enclosed;
+    const std::string message =
+        "NOTHING ACROSS HOSTS IS TESTED without the right to make namespaces: " + why_not_enclosed;
     if (in_ci != nullptr && in_ci == std::string("true")) FAIL() << message;
     GTEST_SKIP() << message;
   }

@@ -1,7 +1,7 @@
 // Hosts made of network namespaces, with a name each, and Open MPI's mpirun to start jobs on them.
 //
-// The test program runs as the first process of namespaces of its own, so whatever way it ends, the kernel removes every
-// process, interface, rule and mount that it made, and its names cannot clash with another's.
+// The test program runs as the first process of namespaces of its own, so whatever way it ends, the kernel removes
+// every process, interface, rule and mount that it made, and its names cannot clash with another's.
 #pragma once
 
 #include <gtest/gtest.h>

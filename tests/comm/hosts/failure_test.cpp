@@ -78,8 +78,8 @@ TEST_F(failure, a_locale_that_cannot_start_does_not_leave_the_others_waiting) {
   for (const auto& [variable, cause] : {std::pair{"CORBEL_WORKERS=many", "locale 1 cannot start: CORBEL_WORKERS"},
                                         {"FI_PROVIDER=none", "locale 1 on b cannot start: "}}) {
     command what = careless_mpirun("ab");
-    what.argv.insert(what.argv.end(), {"sh", "-c", R"([ $PMIX_RANK = 0 ] || export "$1"; exec "$0" pairs)",
-                                       hosts_scenarios, variable});
+    what.argv.insert(what.argv.end(),
+                     {"sh", "-c", R"([ $PMIX_RANK = 0 ] || export "$1"; exec "$0" pairs)", hosts_scenarios, variable});
     EXPECT_EQ(run(what).out, "");
     EXPECT_THAT(errors(), HasSubstr(cause));
   }

@@ -57,9 +57,8 @@ TEST_F(launch, leaks_and_the_programs_status_reach_the_user) {
 }
 
 TEST_F(launch, hosts_divide_their_own_cores_and_memory_and_share_one_job_id) {
-  const outcome ended = run(mpirun(
-      "aba", {"-x", "CORBEL_LOG=debug", "-x", "CORBEL_WORKERS=auto", "sh", "-c",
-              "HWLOC_SYNTHETIC='core:4 pu:1' exec \"$0\" empty", hosts_scenarios}));
+  const outcome ended = run(mpirun("aba", {"-x", "CORBEL_LOG=debug", "-x", "CORBEL_WORKERS=auto", "sh", "-c",
+                                           "HWLOC_SYNTHETIC='core:4 pu:1' exec \"$0\" empty", hosts_scenarios}));
   EXPECT_THAT(matches(ended.err, "locale 0: job .* on cpus ([-0-9]+)"), ElementsAre("0-1"));
   EXPECT_THAT(matches(ended.err, "locale 1: job .* on cpus ([-0-9]+)"), ElementsAre("0-3"));
   EXPECT_THAT(matches(ended.err, "locale 2: job .* on cpus ([-0-9]+)"), ElementsAre("2-3"));
@@ -79,8 +78,10 @@ TEST_F(launch, a_binding_is_kept_and_not_divided_again) {
   const std::string first = rt::format_ranges(cores[0].cpus);
   const std::string second = rt::format_ranges(cores[1].cpus);
   const auto placed_with = [&](const std::string& zero, const std::string& one) {
-    const std::string script = fmt::format("export CORBEL_LOG=debug; cpus={}; [ $rank = 0 ] || cpus={}; "
-                                           "wrapper=\"taskset -c $cpus\"", zero, one);
+    const std::string script = fmt::format(
+        "export CORBEL_LOG=debug; cpus={}; [ $rank = 0 ] || cpus={}; "
+        "wrapper=\"taskset -c $cpus\"",
+        zero, one);
     return matches(run(mpirun("aa", wrapped(script, "empty"))).err, "1 workers on cpus (.*)");
   };
   EXPECT_THAT(placed_with(first, second), testing::UnorderedElementsAre(first, second));

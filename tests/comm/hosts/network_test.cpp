@@ -19,7 +19,8 @@ constexpr long megabyte = 1'000'000;
 class network : public cluster {
  protected:
   [[nodiscard]] long bytes_sent(const std::string& host, const std::string& interface) const {
-    return std::stol(shell(fmt::format("on {} sed -n 's/^ *{}://p' /proc/net/dev | awk '{{ print $9 }}'", host, interface)));
+    return std::stol(
+        shell(fmt::format("on {} sed -n 's/^ *{}://p' /proc/net/dev | awk '{{ print $9 }}'", host, interface)));
   }
 
   // What host a sends over the interface while the job puts a megabyte.
