@@ -2,10 +2,9 @@
 find_package(MPI COMPONENTS C)
 find_program(CORBEL_MPIRUN NAMES mpirun.openmpi mpirun)
 if(NOT MPI_C_FOUND OR NOT CORBEL_MPIRUN)
-  if("$ENV{CI}" STREQUAL "true")
-    message(FATAL_ERROR "The tests across hosts need Open MPI")
-  endif()
   message(WARNING "Open MPI was not found, so NO TEST ACROSS HOSTS will run")
+  add_test(NAME hosts.need_open_mpi COMMAND sh -c "echo Open MPI was not found && test \"$CI\" != true && exit 77")
+  set_tests_properties(hosts.need_open_mpi PROPERTIES SKIP_RETURN_CODE 77)
   return()
 endif()
 
