@@ -14,6 +14,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,17 +22,22 @@ from typing import Any
 
 CORBEL = "Corbel"
 RUN_LIMIT_SECONDS = 120
+TRIES_OF_A_PEER_THAT_HANGS = 3
 
 # The peers at their best on two cores, and kept off the network.
 PEER_SETTINGS = {
     "OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "close", "OMP_PLACES": "cores", "OMP_WAIT_POLICY": "active",
     "OMP_STACKSIZE": "8M",
     "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo", "UCX_TLS": "sm,self",
-    "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "IPATH_NO_BACKTRACE": "1",
 }
 
 
 class RunFailed(Exception):
+    pass
+
+
+class RunHung(RunFailed):
     pass
 
 
@@ -49,6 +55,9 @@ class Row:
     shown: dict[str, str] = field(default_factory=dict)
     budget: dict[str, Any] | None = None
     memory: dict[str, Any] | None = None
+    cores: int | None = None
+    timed_whole: bool = False
+    peer_hangs_after: float | None = None
 
     def commands(self) -> dict[str, str]:
         return {CORBEL: self.corbel, **self.peers, **self.shown}
@@ -82,22 +91,38 @@ def stop(process: subprocess.Popen[str]) -> None:
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def run_once(command: str, environment: dict[str, str]) -> Sample:
+def confined_to(cores: int | None) -> list[str]:
+    """The start of a command that may use one CPU of each of that many cores."""
+    if cores is None:
+        return []
+    cpu_of_core: dict[str, int] = {}
+    for cpu in sorted(os.sched_getaffinity(0)):
+        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+        cpu_of_core.setdefault(siblings.read_text() if siblings.exists() else str(cpu), cpu)
+    return ["taskset", "--cpu-list", ",".join(map(str, list(cpu_of_core.values())[:cores]))]
+
+
+def run_once(row: Row, command: str, environment: dict[str, str], limit: float = RUN_LIMIT_SECONDS) -> Sample:
+    arguments = confined_to(row.cores) + shlex.split(command)
+    started = time.perf_counter()
     try:
-        process = subprocess.Popen(shlex.split(command), env=environment, stdin=subprocess.DEVNULL, text=True,
+        process = subprocess.Popen(arguments, env=environment, stdin=subprocess.DEVNULL, text=True,
                                    stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True)
     except OSError as error:
         raise RunFailed(f"`{command}` did not start: {error.strerror}") from error
     with process:
         try:
-            out, err = process.communicate(timeout=RUN_LIMIT_SECONDS)
+            out, err = process.communicate(timeout=limit)
+            seconds = time.perf_counter() - started
         except subprocess.TimeoutExpired as error:
-            raise RunFailed(f"`{command}` did not end in {RUN_LIMIT_SECONDS} s") from error
+            raise RunHung(f"`{command}` did not end in {limit:g} s") from error
         finally:
             if process.poll() is None:
                 stop(process)
     if process.returncode != 0:
         raise RunFailed(f"`{command}` ended with status {process.returncode}: {err.strip()}")
+    if row.timed_whole:
+        return Sample(seconds, 0)
     try:
         fields = json.loads(out.splitlines()[-1])
         if fields["seconds"] <= 0 or fields["operations"] <= 0:
@@ -107,14 +132,27 @@ def run_once(command: str, environment: dict[str, str]) -> Sample:
         raise RunFailed(f"`{command}` printed no measurement: {out.strip()!r}") from error
 
 
+def run_program(row: Row, name: str, environment: dict[str, str]) -> Sample:
+    """A peer that is known to hang now and then gets another try, and its lost time is not held against it."""
+    command = row.commands()[name]
+    if name == CORBEL or row.peer_hangs_after is None:
+        return run_once(row, command, environment)
+    for _ in range(TRIES_OF_A_PEER_THAT_HANGS - 1):
+        try:
+            return run_once(row, command, environment, row.peer_hangs_after)
+        except RunHung as error:
+            print(f"  {error}; running it again", flush=True)
+    return run_once(row, command, environment, row.peer_hangs_after)
+
+
 def measure(row: Row, rounds: int, environment: dict[str, str]) -> dict[str, list[Sample]]:
-    commands = list(row.commands().items())
-    samples: dict[str, list[Sample]] = {name: [] for name, _ in commands}
+    names = list(row.commands())
+    samples: dict[str, list[Sample]] = {name: [] for name in names}
     for number in range(rounds):
         # Each round starts with another program, so none always follows the same one.
-        first = number % len(commands)
-        for name, command in commands[first:] + commands[:first]:
-            samples[name].append(run_once(command, environment))
+        first = number % len(names)
+        for name in names[first:] + names[:first]:
+            samples[name].append(run_program(row, name, environment))
     return samples
 
 
@@ -148,7 +186,7 @@ def duration(seconds: float) -> str:
 
 def print_programs(row: Row, result: dict[str, Any]) -> None:
     for name, program in result["programs"].items():
-        line = f"  {name:<12} {duration(program['seconds']):>10} per {row.unit}   spread {program['spread']:4.0%}"
+        line = f"  {name:<14} {duration(program['seconds']):>10} per {row.unit}   spread {program['spread']:4.0%}"
         if row.memory:
             line += f"   peak resident {program['peak_resident'] / 2**20:6.1f} MiB"
         print(line + ("   (shown, not judged)" if name in row.shown else ""), flush=True)

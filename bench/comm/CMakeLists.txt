@@ -1,2 +1,10 @@
+find_library(OPENSHMEM_LIBRARY oshmem HINTS ${MPI_CXX_INCLUDE_DIRS} PATH_SUFFIXES ../lib REQUIRED)
+pkg_check_modules(bench_fabric REQUIRED IMPORTED_TARGET libfabric)
+
 corbel_bench_program(comm_corbel SOURCES corbel.cpp USES Corbel::corbel)
 corbel_bench_program(comm_mpi SOURCES mpi.cpp USES MPI::MPI_CXX)
+corbel_bench_program(comm_shmem SOURCES shmem.cpp USES "${OPENSHMEM_LIBRARY}" MPI::MPI_CXX)
+corbel_bench_program(comm_fabric SOURCES fabric.cpp USES PkgConfig::bench_fabric)
+corbel_bench_program(comm_memcpy SOURCES memcpy.cpp)
+corbel_bench_program(empty_corbel SOURCES empty_corbel.cpp USES Corbel::corbel)
+corbel_bench_program(empty_mpi SOURCES empty_mpi.cpp USES MPI::MPI_CXX)

@@ -1,4 +1,4 @@
-foreach(part access aggregate hosts ofi team)
+foreach(part access aggregate fuzz hosts ofi team)
   add_subdirectory(${part})
 endforeach()
 

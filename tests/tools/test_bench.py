@@ -13,6 +13,11 @@ shift $(($(grep -cx "$1" order) + 1))
 echo '{"seconds": '"$1"', "operations": 2, "peak_resident": '"$1"'000}'
 exit "$status"
 """
+# usage: stall NAME    never ends at its first run; at others, notes how many CPUs it may use
+STALL = """#!/bin/sh
+[ -e "$1.ran" ] || { touch "$1.ran"; exec sleep 1000; }
+env -u OMP_NUM_THREADS nproc >"$1.cpus"
+"""
 ROW = """[[row]]
 name = "{name}"
 title = "a row"
@@ -57,3 +62,11 @@ class BenchTest(Sandbox):
         self.bench(0, rows, "tw")
         self.assertEqual([row["name"] for row in self.results()], ["two"])
         self.assertIn("The rows: one, two", self.bench(2, rows, "three"))
+
+    def test_times_a_whole_command_on_its_cores_and_gives_a_hung_peer_another_try(self) -> None:
+        self.write("build/bench/bin/stall", STALL, mode=0o755)
+        fields = 'peers = { moody = "stall moody" }\ntimed_whole = true\ncores = 1\npeer_hangs_after = 2\n'
+        self.assertIn("running it again", self.bench(0, ROW.format(name="one", status=0) + fields))
+        [row] = self.results()
+        self.assertLess(max(row["programs"]["moody"]["rounds"]), 2)
+        self.assertEqual((self.root / "moody.cpus").read_text(), "1\n")
