@@ -94,7 +94,7 @@ struct purged_range {
 // It does not poll: a handler might allocate, and this runs inside the allocator. The progress thread takes the
 // answers.
 bool recall_range(const purged_range& range, std::unique_lock<std::mutex>& hold) {
-  if (getenv("M2") || range.is_back()) return true;
+  if (range.is_back()) return true;
   if (std::ranges::any_of(range.borrowers(), [](int each) { return lending.overdue.contains(each); })) return false;
   for (piece_name name = range.first; name <= range.last; ++name.index) lending.recalled.insert(name);
   for (const auto& [name, piece] : range.pieces()) {
@@ -164,7 +164,7 @@ own_loan use_own_piece(piece_name name) {
 void start_lending() noexcept {
   const std::lock_guard hold(lending.mutex);
   lending.open = true;
-  if (fabric().rules().pins && !getenv("M1")) mem::guard_discards(purge_unpinned);
+  if (fabric().rules().pins) mem::guard_discards(purge_unpinned);
 }
 
 // The guard stays, and refuses: the pieces are pinned until the transport has closed, and then the heap ends too.

@@ -89,7 +89,7 @@ class ofi_transport final : public fabric_transport {
     const auto hold = gate_.enter();
     if (!net_) return true;
     credit_account& account = peer_at(peer).account;
-    if ((account.left == 0 && !getenv("M4")) || !transmit(peer, packet)) return false;
+    if (account.left == 0 || !transmit(peer, packet)) return false;
     --account.left;
     return true;
   }

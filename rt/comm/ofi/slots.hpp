@@ -41,7 +41,7 @@ class slot_pool {
   // Null if the peer must wait.
   slot* take(int peer) noexcept {
     std::uint8_t& held = held_[static_cast<std::size_t>(peer)];
-    if (free_.empty() || (!getenv("M3") && held != 0 && (held >= transmits_ / 4 || free_.size() <= transmits_ / 2))) return nullptr;
+    if (free_.empty() || (held != 0 && (held >= transmits_ / 4 || free_.size() <= transmits_ / 2))) return nullptr;
     ++held;
     slot* const taken = free_.back();
     free_.pop_back();

@@ -61,7 +61,7 @@ bool try_own_piece(fabric_operation& step) {
   const auto offset = static_cast<std::uint64_t>(static_cast<std::byte*>(step.local) - home->base);
   const own_loan own = use_own_piece(piece_at(home->id, offset));
   if (own.loan.verdict != piece_loan::granted) return false;
-  if (!getenv("M6")) step.bytes = std::min<std::uint64_t>({step.bytes, rest_of_piece(offset), home->bytes - offset});
+  step.bytes = std::min<std::uint64_t>({step.bytes, rest_of_piece(offset), home->bytes - offset});
   step.descriptor = own.descriptor;
   step.told[local_end] = own.release;
   return true;
@@ -91,7 +91,7 @@ fabric_operation step_towards(corbel_gptr at, std::size_t bytes, telemetry::site
     if (got.release != nullptr) got.release->ended(nullptr);
     throw_bad_address(at, bytes, past_the_heap);
   }
-  fabric_operation step{static_cast<int>(locale_of(at)), (getenv("M5") ? 0 : got.loan.address) + offset_in_piece(place_of(at)),
+  fabric_operation step{static_cast<int>(locale_of(at)), got.loan.address + offset_in_piece(place_of(at)),
                         got.loan.key};
   step.told[remote_end] = got.release;
   return step;
