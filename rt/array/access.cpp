@@ -23,6 +23,14 @@ namespace {
   });
 }
 
+[[gnu::cold]] corbel_status fail_other_type(const array_entry& entry, site_id site) noexcept {
+  return guarded([&] {
+    return fail(CORBEL_BAD_ARGUMENT,
+                fmt::format("atomic at {}: its type does not suit {}, whose elements have {} bytes",
+                            telemetry::describe_site(site), describe_array(entry.site), entry.element_bytes));
+  });
+}
+
 // Calls `transfer(entry, where, bytes before it, bytes)` for each locale's run of the elements.
 template <class Transfer>
 corbel_status for_each_run(const corbel_array& array, std::int64_t first, std::size_t count, site_id site,
@@ -113,8 +121,7 @@ corbel_status corbel_array_atomic(const corbel_array* target, const int64_t* poi
   comm::clear_handle(how);
   return for_each_run(*target, *point, 1, where,
                       [&](const array_entry& entry, corbel_gptr word, size_t /*offset*/, size_t bytes) {
-                        if (bytes != comm::size_of(type))
-                          return fail(CORBEL_BAD_ARGUMENT, "the array's elements are not of the atomic's type");
+                        if (bytes != comm::size_of(type)) return fail_other_type(entry, where);
                         return comm::atomic({word, type, op, operand, expected, before}, how, where, entry.site);
                       });
 }

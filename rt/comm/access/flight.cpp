@@ -62,6 +62,7 @@ void flight::add(const access_call& call, landing result, std::size_t held_bytes
     throw;
   }
   held_bytes_ += held_bytes;
+  ++parts_added_;
 }
 
 void flight::request(const access_call& call, access_verb verb, pieces payload, landing result) {
@@ -123,6 +124,11 @@ void flight::forget_results() noexcept {
     parts_.front().result_.target = nullptr;
     land_oldest();
   }
+}
+
+void flight::disown_parts_after(std::uint64_t earlier) noexcept {
+  std::uint64_t left = parts_added_ - earlier;
+  for (auto each = parts_.rbegin(); each != parts_.rend() && left != 0; ++each, --left) each->result_.target = nullptr;
 }
 
 void flight::keep_if_first(error_ptr failed) noexcept {

@@ -74,6 +74,10 @@ class flight {
   // Waits for all parts, and stores no more of their results.
   void forget_results() noexcept;
 
+  // For a call that fails after it has added parts: they go on, but their results are not stored.
+  [[nodiscard]] std::uint64_t parts_added() const noexcept { return parts_added_; }
+  void disown_parts_after(std::uint64_t earlier) noexcept;
+
   void keep_if_first(error_ptr failed) noexcept;
 
  private:
@@ -105,6 +109,7 @@ class flight {
   // held_bytes_ == the sum over parts_.
   std::list<part> parts_;
   std::size_t held_bytes_ = 0;
+  std::uint64_t parts_added_ = 0;
   error_ptr failed_;
   buffers use_;
 };

@@ -37,19 +37,26 @@ corbel_status fail_call(const char* call, telemetry::site_id site) noexcept {
   });
 }
 
-flight& performance::choose_flight(bool has_result) {
+flight& performance::choose_flight() {
   // A handler reaches only its own locale's memory, and does that at once.
   if (how_ != CORBEL_UNORDERED || task::running_handler != task::unmarked) return own_;
-  unordered_operations& all = own_unordered();
-  if (has_result && call_.bytes != 0) all.note_result(call_.name, call_.site);
-  return call_.bytes <= most_unordered_bytes ? all.open : own_;
+  unordered_ = &own_unordered();
+  earlier_parts_ = unordered_->open.parts_added();
+  return call_.bytes <= most_unordered_bytes ? unordered_->open : own_;
 }
 
-corbel_status performance::conclude() noexcept {
+corbel_status performance::give_up() noexcept {
+  if (unordered_ != nullptr) unordered_->open.disown_parts_after(earlier_parts_);
+  return fail_call(call_.name, call_.site);
+}
+
+corbel_status performance::conclude(bool has_result) noexcept {
   // Without memory for a handle, the operation is finished here.
   if (is_handle(how_) && !own_.is_empty()) *how_ = new (std::nothrow) corbel_transfer_state{std::move(own_)};
   if (error_ptr failed = own_.finish()) return raise(std::move(failed));
-  if (call_.bytes != 0) count_access(call_.counted_as, call_.at, call_.bytes, call_.site, call_.array);
+  if (call_.bytes == 0) return CORBEL_OK;
+  if (unordered_ != nullptr && has_result) unordered_->note_result(call_.name, call_.site);
+  count_access(call_.counted_as, call_.at, call_.bytes, call_.site, call_.array);
   return CORBEL_OK;
 }
 

@@ -42,17 +42,23 @@ void require_buffer(const void* buffer);
 // Turns the exception that is being handled into the call's error.
 corbel_status fail_call(const char* call, telemetry::site_id site) noexcept;
 
+struct unordered_operations;
+
 // One call, from its start to its return.
 class performance {
  public:
   performance(const access_call& call, corbel_transfer* how) noexcept : call_(call), how_(how) {}
 
-  flight& choose_flight(bool has_result);
-  corbel_status conclude() noexcept;
+  flight& choose_flight();
+  corbel_status conclude(bool has_result) noexcept;
+  // For the exception that is being handled. Nothing of the call is stored afterwards, so its buffers may go.
+  corbel_status give_up() noexcept;
 
  private:
   const access_call& call_;
   corbel_transfer* how_;
+  unordered_operations* unordered_ = nullptr;  // the task's, if this is one of them
+  std::uint64_t earlier_parts_ = 0;            // of those
   flight own_{flight::buffers::borrowed};
 };
 
@@ -63,11 +69,11 @@ corbel_status perform(const access_call& call, corbel_transfer* how, bool has_re
   if (!is_running()) return fail_not_running(call.name);
   performance one(call, how);
   try {
-    start(one.choose_flight(has_result));
+    start(one.choose_flight());
   } catch (...) {
-    return fail_call(call.name, call.site);
+    return one.give_up();
   }
-  return one.conclude();
+  return one.conclude(has_result);
 }
 
 }  // namespace corbel::rt::comm

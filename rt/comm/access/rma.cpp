@@ -47,8 +47,8 @@ corbel_status start_put(corbel_gptr target, const void* source, std::size_t byte
     return put(target, source, bytes, site, telemetry::unknown_site);
   }
   if (is_whole(mapped, bytes)) {
-    // Relaxed, so that misses in the cache overlap: the fence orders it.
-    store_whole<std::memory_order_relaxed>(mapped, source, bytes);
+    // Release: a word may be a flag for what the task did before. No more, so that misses in the cache overlap.
+    store_whole<std::memory_order_release>(mapped, source, bytes);
   } else {
     std::memmove(mapped, source, bytes);
   }

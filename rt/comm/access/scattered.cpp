@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "rt/comm/access/rma.hpp"
 #include "rt/comm/access/section.hpp"
@@ -128,13 +129,27 @@ corbel_status transfer_strided(const access_call& call, const void* buffer, std:
   });
 }
 
+// The indices would then change after their check, and could lead anywhere.
+bool overwrites_indices(const access_call& call, const void* buffer, const index_list& list,
+                        std::span<const std::int64_t> indices) noexcept {
+  const bool writes = call.counted_as == telemetry::operation::put;
+  const extent written = list.extent_on(writes ? side::remote : side::local);
+  const std::byte* const lowest =
+      writes ? own_address(advance(call.at, written.lowest), written.bytes) : static_cast<const std::byte*>(buffer);
+  return lowest != nullptr && overlap(lowest, written.bytes, std::as_bytes(indices).data(), indices.size_bytes());
+}
+
 corbel_status transfer_indexed(const access_call& call, const void* buffer, std::size_t element_bytes,
                                const std::int64_t* indices, std::size_t count, std::ptrdiff_t stride,
                                corbel_transfer* how) noexcept {
+  std::vector<std::int64_t> spared;
   return transfer_runs(call, buffer, how, [&]() -> std::optional<index_list> {
     if (element_bytes == 0 || count == 0) return std::nullopt;
     if (indices == nullptr) throw failure(CORBEL_BAD_ARGUMENT, "the indices are null");
-    return index_list(element_bytes, indices, count, stride);
+    const index_list list(element_bytes, indices, count, stride);
+    if (!overwrites_indices(call, buffer, list, {indices, count})) return list;
+    spared.assign(indices, indices + count);
+    return index_list(element_bytes, spared.data(), count, stride);
   });
 }
 

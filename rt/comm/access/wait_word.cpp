@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "rt/comm/access/atomic_word.hpp"
@@ -27,9 +28,10 @@ constexpr clock::duration pause_for_each_word = 100ns;
 // The tasks of one worker that are parked for a word. A started task stays on its thread, so this needs no lock.
 class parked_tasks {
  public:
-  // Returns the word's key: when the condition may be met, at the deadline, or for the task to come back as the
-  // lookout.
-  static std::uint64_t park(const word_condition& awaited, clock::time_point deadline, telemetry::site_id site) {
+  // The word's key, if it meets the condition or the deadline has passed. Otherwise the task must park again, since it
+  // may have been woken to become the lookout.
+  static std::optional<std::uint64_t> park(const word_condition& awaited, clock::time_point deadline,
+                                           telemetry::site_id site) {
     std::unique_ptr<parked_tasks> first = here == nullptr ? std::make_unique<parked_tasks>() : nullptr;
     parked_tasks& all = first ? *first : *here;
     watcher own(awaited, site);
@@ -43,13 +45,15 @@ class parked_tasks {
     *all.entries_[index].index = index;
     all.entries_.pop_back();
     const std::uint64_t key = own.leave();
+    // Decided once: a task that found time left here, and none in its caller, would leave the others without a lookout.
+    const bool is_over = awaited.is_met_by(key) || clock::now() >= deadline;
     if (all.entries_.empty()) {
       delete std::exchange(here, nullptr);
-    } else if (!all.has_lookout_ && (awaited.is_met_by(key) || clock::now() >= deadline)) {
+    } else if (!all.has_lookout_ && is_over) {
       // That task parks again as the lookout, or else it ends its wait and comes here too.
       all.entries_.back().parked->wake();
     }
-    return key;
+    return is_over ? std::optional(key) : std::nullopt;
   }
 
  private:
@@ -92,11 +96,10 @@ std::uint64_t wait_for_word(const word_condition& awaited, corbel_timeout timeou
   const clock::time_point deadline = task::deadline_after(timeout);
   task::worker& self = task::current_worker();
   if (task::spin_until(self, deadline, [&] { return awaited.is_met_by(key = awaited.read_key()); })) return key;
-  do {
-    key = parked_tasks::park(awaited, deadline, site);
-  } while (!awaited.is_met_by(key) && clock::now() < deadline);
+  std::optional<std::uint64_t> last;
+  while (!last) last = parked_tasks::park(awaited, deadline, site);
   self.set_activity(task::busy);
-  return key;
+  return *last;
 }
 
 void check_word_wait(const void* word, corbel_type type, corbel_comparison comparison, const void* value) {

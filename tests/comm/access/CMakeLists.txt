@@ -1,4 +1,4 @@
-corbel_job_test(comm_access DISTRIBUTED SOURCES access_test.cpp atomic_test.cpp transfer_test.cpp)
+corbel_job_test(comm_access DISTRIBUTED SOURCES access_test.cpp atomic_test.cpp every_operation_test.cpp transfer_test.cpp)
 corbel_job_test(comm_litmus DISTRIBUTED SOURCES litmus_test.cpp)
 
 # The provider does the atomics: on the caller's own heap, a near one and a far one.

@@ -1,10 +1,9 @@
-// Global pointers, put, get, fetch-add and the barrier.
+// Global pointers, put, get, and fetch-add.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
 #include <array>
-#include <atomic>
 #include <corbel/team.hpp>
 #include <cstdint>
 #include <thread>
@@ -191,31 +190,6 @@ TEST(access, does_not_crash_the_owner_of_protected_memory) {
   EXPECT_EQ(corbel_put(read_only.handle(), words.data(), 8, nullptr), CORBEL_BAD_ADDRESS);
   EXPECT_EQ(corbel_put(read_only.handle(), words.data(), 16, nullptr), CORBEL_BAD_ADDRESS);
   EXPECT_EQ(corbel_fetch_add(read_only.handle(), CORBEL_INT64, words.data(), nullptr, nullptr), CORBEL_BAD_ADDRESS);
-}
-
-TEST(access, is_answered_while_all_the_owners_workers_spin) {
-  if (num_locales() == 1) GTEST_SKIP() << "needs a second locale";
-  static std::atomic<word> spinning;
-  static std::atomic<word> released;
-  const auto as_word = [](std::atomic<word>& flag) { return to_global(reinterpret_cast<word*>(&flag)); };
-  const remote_block<word> block(last_locale());
-  const auto [count, flag, workers] = on(last_locale(), [as_word] {
-    spinning = released = 0;
-    return std::tuple(as_word(spinning), as_word(released), num_workers());
-  });
-  sync([&](scope& tasks) {
-    for (int worker = 0; worker < workers; ++worker) {
-      tasks.begin_on(last_locale(), [] {
-        for (++spinning; released == 0;) {
-        }
-      });
-    }
-    wait_until([&] { return count.fetch_add(0) == workers; });
-    block.ptr().put(40);
-    EXPECT_EQ(block.ptr().fetch_add(2), 40);
-    EXPECT_EQ(block.ptr().get(), 42);
-    flag.put(1);
-  });
 }
 
 TEST(access, works_from_the_programs_own_threads) {

@@ -112,6 +112,12 @@ TEST(atomic, has_the_same_names_on_a_pointer_and_on_an_arrays_ref) {
   expect_each_name(all.ref(), 9);
   EXPECT_EQ(all.get(8), 0);
   EXPECT_THROW(all.ref().add(unordered, 10, 1), error);
+  const corbel_array handle = all.ref().handle();
+  const std::int64_t first = 0;
+  EXPECT_EQ(corbel_array_atomic(&handle, &first, CORBEL_INT64, CORBEL_LOAD, nullptr, nullptr, nullptr, CORBEL_BLOCKING,
+                                site("wide.c", 3).handle()),
+            CORBEL_BAD_ARGUMENT);
+  EXPECT_THAT(corbel_last_error()->message, testing::HasSubstr("wide.c:3: its type does not suit array \"all\""));
 }
 
 TEST(atomic, compares_the_bits_of_a_float) {
@@ -216,6 +222,21 @@ TEST(wait_word, frees_the_worker_and_finds_silent_writes_for_many_tasks) {
     }
   });
   EXPECT_EQ(released, count);
+}
+
+// The deadlines are close together, so a task is often made the lookout just as its own time runs out.
+TEST(wait_word, finds_a_silent_write_after_other_waits_have_timed_out) {
+  constexpr index_t impatient = 20;
+  for (int round = 0; round < 20; ++round) {
+    const int never_written = 0;
+    int word = 0;
+    std::atomic<index_t> timed_out = 0;
+    coforall(impatient + 1, [&](index_t task) {
+      if (task == impatient / 2) return static_cast<void>(wait_word(&word, comparison::equal, 1));
+      EXPECT_FALSE(wait_word_for(&never_written, comparison::equal, 1, 200us + round * task * 50ns));
+      if (++timed_out == impatient) std::atomic_ref(word).store(1);
+    });
+  }
 }
 
 // With one worker the waiter cannot run between the two writes, so only the writer can have seen the value.

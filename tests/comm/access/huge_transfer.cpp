@@ -1,8 +1,9 @@
-// A put and a get of more than 4 GiB. The caller's buffer is one small file, mapped over and over.
+// A put and a get of more than 4 GiB, and offsets as long. The caller's buffer is one small file, mapped over and over.
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
@@ -59,6 +60,13 @@ int main(int argc, char** argv) {
     for (const auto part : {buffer.first(period), buffer.last(period)}) std::ranges::fill(part, 0);
     far.get(buffer);
     require(has_pattern(buffer.data()), "the get is wrong");
+    constexpr std::int64_t last = count - 1;
+    std::array<word, 2> ends{};
+    far.get_strided(ends.data(), {{2, 1, last}});
+    require(ends == std::array<word, 2>{1, period}, "the strided get is wrong");
+    far.put_indexed(std::array<std::int64_t, 2>{last, 0}, ends);
+    require(far.get() == period && (far + last).get() == 1, "the indexed put is wrong");
+
     corbel::on(1, [far] { corbel::deallocate(far.local()); });
   });
 }

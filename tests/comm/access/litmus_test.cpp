@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "tests/comm/remote_block.hpp"
+#include "tests/comm/access/memories.hpp"
 
 namespace corbel::test {
 namespace {
@@ -29,14 +29,9 @@ class variable {
   remote_block<value> block_;
 };
 
-// Within a host a race is a few nanoseconds wide and needs many tries, which are cheap there. A handle shows the route.
+// Within a host a race is a few nanoseconds wide and needs many tries, which are cheap there.
 std::size_t rounds_to_run() {
-  const remote_block<value> probe(last_locale());
-  value got = 0;
-  corbel_transfer handle = nullptr;
-  EXPECT_EQ(corbel_start_get(&got, probe.ptr().handle(), sizeof got, &handle, nullptr), CORBEL_OK);
-  transfer(handle).wait();
-  return handle == nullptr ? 20'000 : 60;
+  return is_on_another_host(last_locale()) || is_on_another_host(1 % num_locales()) ? 60 : 20'000;
 }
 
 // Runs `role(who, offset of the round)` for all roles at once, each on a locale of its own as far as there are any.
@@ -193,6 +188,22 @@ TEST(message_passing, a_remote_call_and_a_barrier_follow_earlier_puts) {
     }
   });
   EXPECT_EQ(stale.ptr().load(), 0U);
+}
+
+TEST(message_passing, a_barrier_completes_unordered_operations) {
+  constexpr std::size_t count = 200;
+  in_each_memory<value>(count, [](cell data) {
+    const remote_block<value> stale(0);
+    coforall_locales([data, stale = stale.ptr()] {
+      for (std::size_t index = 0; index < count; ++index) (data + index).add(unordered, 1);
+      world().barrier();
+      value seen = 0;
+      (data + (count - 1)).get(unordered, seen);
+      world().barrier();
+      if (seen != static_cast<value>(num_locales())) stale.add(1);
+    });
+    EXPECT_EQ(stale.ptr().load(), 0U);
+  });
 }
 
 }  // namespace

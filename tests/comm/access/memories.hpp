@@ -31,6 +31,16 @@ std::vector<T> contents(global_ptr<T> first, std::size_t count) {
   return all;
 }
 
+// Only a get that goes through libfabric has a handle.
+inline bool is_on_another_host(int locale) {
+  const remote_block<char> probe(locale);
+  char got = 0;
+  corbel_transfer handle = nullptr;
+  EXPECT_EQ(corbel_start_get(&got, probe.ptr().handle(), sizeof got, &handle, nullptr), CORBEL_OK);
+  transfer(handle).wait();
+  return handle != nullptr;
+}
+
 // No locale has mapped it, which only the owner can tell. Not for the caller's own locale.
 template <class T>
 global_ptr<T> unmapped_on(int locale) {

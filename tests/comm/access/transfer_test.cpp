@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <numeric>
 #include <random>
+#include <stdexcept>
 #include <vector>
 
 #include "tests/comm/access/memories.hpp"
@@ -134,6 +135,42 @@ TEST(fence, is_missed_by_a_task_that_asked_for_a_result) {
   });
 }
 
+TEST(fence, that_is_missed_does_not_hide_the_tasks_own_exception) {
+  const remote_block<std::int64_t> block(last_locale());
+  const auto fail_midway = [word = block.ptr()] {
+    std::int64_t got = 0;
+    word.get(unordered, got);
+    throw std::domain_error("kept");
+  };
+  EXPECT_THROW(async(fail_midway).get(), std::domain_error);
+  EXPECT_THROW(on(last_locale(), fail_midway), std::domain_error);
+}
+
+TEST(fence, is_not_owed_for_a_call_that_failed) {
+  const auto fail_at_once = [] {
+    std::int64_t got = 0;
+    EXPECT_THROW(global_ptr<std::int64_t>().get(unordered, got), error);
+    EXPECT_THROW(global_ptr<std::int64_t>().fetch_add(unordered, 1, got), error);
+  };
+  EXPECT_NO_THROW(async(fail_at_once).get());
+}
+
+// Between hosts each long run is a transfer, and the first is under way when the second is refused.
+TEST(fence, stores_no_result_of_a_call_that_failed_midway) {
+  constexpr std::size_t run = 1000;
+  const remote_block<std::int64_t> block(last_locale(), run);
+  block.ptr().put(counting(run));
+  std::int64_t earlier = 0;
+  block.ptr().get(unordered, earlier);
+  std::vector<std::int64_t> got(2 * run);
+  EXPECT_THROW(block.ptr().get_strided(unordered, got.data(), {{run, 1, 1}, {2, run, std::ptrdiff_t{1} << 40U}}),
+               error);
+  std::ranges::fill(got, -1);
+  fence();
+  EXPECT_EQ(std::ranges::count(got, -1), std::ssize(got));
+  EXPECT_EQ(earlier, 1);
+}
+
 // The definition in the ABI's comment, one element at a time.
 void copy_by_definition(unsigned char* target, const unsigned char* source, std::size_t element,
                         std::span<const corbel_dimension> shape) {
@@ -237,6 +274,18 @@ TEST(indexed, scatters_and_gathers_over_several_packets) {
   });
 }
 
+TEST(indexed, reads_indices_that_it_overwrites_first) {
+  const remote_block<std::int64_t> block(0, 4);
+  const std::span order(block.ptr().local(), 4);
+  block.ptr().put({2, 3, 1, 0});
+  block.ptr().put_indexed(order, counting(4));
+  EXPECT_THAT(order, testing::ElementsAre(4, 3, 1, 2));
+
+  std::array<std::int64_t, 4> shifted{2, 1, 0, -1};
+  block.ptr().get_indexed(std::span(shifted).first(3), std::span(shifted).last(3));
+  EXPECT_THAT(shifted, testing::ElementsAre(2, 1, 3, 4));
+}
+
 TEST(strided, refuses_bad_shapes_as_does_indexed) {
   const remote_block<std::int64_t> block(last_locale(), 2);
   std::array<std::int64_t, 2> two{1, 2};
@@ -263,25 +312,6 @@ TEST(strided, refuses_bad_shapes_as_does_indexed) {
   if (num_locales() > 1) {
     EXPECT_THROW(unmapped_on<std::int64_t>(1).get_strided(two.data(), {{2, 1, 2}}), error);
   }
-}
-
-TEST(access, is_forbidden_on_its_fast_paths_too) {
-  if (num_locales() == 1) GTEST_SKIP() << "needs a second locale";
-  const remote_block<std::int64_t> block(1, 2);
-  const remote_block<std::int64_t> own(0);
-  const auto far = block.ptr();
-  far.put(unordered, 0);
-  local_only([&] {
-    EXPECT_THROW(far.put(1), error);
-    EXPECT_THROW(far.put(counting(2)), error);
-    EXPECT_THROW(far.put(unordered, 1), error);
-    EXPECT_THROW(static_cast<void>(far.get()), error);
-    EXPECT_THROW(far.fetch_add(1), error);
-    EXPECT_THROW(far.fetch_max(1), error);
-    EXPECT_EQ(own.ptr().fetch_add(1), 0);
-  });
-  fence();
-  EXPECT_EQ(far.get(), 0);
 }
 
 // What the kernel has counted on this process's TCP connections, in both directions.
@@ -317,9 +347,10 @@ wire_use wire_use_of(Action action) {
 }
 
 TEST(over_tcp, a_small_operation_is_one_round_trip_and_a_scattered_one_a_few_packets) {
+  if (!is_on_another_host(last_locale())) GTEST_SKIP() << "needs a locale whose heap is not mapped";
   constexpr std::size_t count = 10'000;
   in_each_memory<std::uint64_t>(2 * count, [&](global_ptr<std::uint64_t> first) {
-    if (wire_use_of([&] { first.put(1); }).packets == 0) return;
+    if (!is_on_another_host(first.locale())) return;
     std::vector<std::uint64_t> data(count);
     EXPECT_EQ(wire_use_of([&] { first.put(1); }).packets, 2U);
     EXPECT_EQ(wire_use_of([&] { data[0] = first.get(); }).packets, 2U);
@@ -328,7 +359,8 @@ TEST(over_tcp, a_small_operation_is_one_round_trip_and_a_scattered_one_a_few_pac
 
     // TCP may join messages into one packet, but their headers would still show in the bytes.
     const auto expect_few = [](wire_use used, std::uint64_t payload) {
-      EXPECT_LT(used.packets, 50U);
+      // The most is 11 messages and their answers, on each of which a provider may spend several packets.
+      EXPECT_LT(used.packets, 100U);
       EXPECT_THAT(used.bytes, testing::AllOf(testing::Ge(payload), testing::Lt(payload + payload / 10)));
     };
     const auto indices = counting(count);
@@ -337,7 +369,6 @@ TEST(over_tcp, a_small_operation_is_one_round_trip_and_a_scattered_one_a_few_pac
     expect_few(wire_use_of([&] { first.put_indexed(indices, data); }), 16 * count);
     expect_few(wire_use_of([&] { first.get_indexed(indices, data); }), 16 * count);
   });
-  if (wire_use_so_far().packets == 0) GTEST_SKIP() << "this job does not use TCP";
 }
 
 }  // namespace
