@@ -66,7 +66,7 @@ void take_packet(assembler& in, std::string_view packet) noexcept {
   is_handling_message = true;
   try {
     in.add(packet);
-  } catch (const failure& caught) {
+  } catch (const std::exception& caught) {
     log_warning(fmt::format("a message was dropped: {}", caught.what()));
   }
   is_handling_message = false;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "rt/base/error.hpp"
+#include "rt/base/log.hpp"
 #include "rt/comm/address.hpp"
 #include "rt/comm/call/code.hpp"
 #include "rt/comm/dispatch.hpp"
@@ -93,6 +94,10 @@ void deliver(comm::assembler& in, std::string_view packet) {
   real_add(&in, {exact.data(), exact.size()});
 }
 
+void require(bool holds, std::string_view what) {
+  if (!holds) rt::fatal({"the fuzzer expected that ", what});
+}
+
 void inject(comm::assembler& in, std::string_view packet) {
   is_injecting = true;
   comm::take_packet(in, packet);
@@ -115,16 +120,17 @@ playgrounds make_playgrounds() {
 
 }  // namespace corbel::fuzz
 
-// AddressSanitizer's own would end the process where the library's throws.
-void* operator new(std::size_t bytes) {
+// AddressSanitizer's own would end the process where the library's throws. Inlined, they would look like a mismatch
+// of `new` and `free` to the compiler.
+[[gnu::noinline]] void* operator new(std::size_t bytes) {
   const bool is_refused = corbel::fuzz::is_injecting && bytes > corbel::fuzz::largest_allocation;
   void* const block = is_refused ? nullptr : std::malloc(bytes != 0 ? bytes : 1);
   if (block == nullptr) throw std::bad_alloc();
   return block;
 }
-void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+[[gnu::noinline]] void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   return std::malloc(bytes != 0 ? bytes : 1);
 }
-void operator delete(void* block) noexcept { std::free(block); }
-void operator delete(void* block, std::size_t /*bytes*/) noexcept { std::free(block); }
-void operator delete(void* block, const std::nothrow_t& /*tag*/) noexcept { std::free(block); }
+[[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
+[[gnu::noinline]] void operator delete(void* block, std::size_t /*bytes*/) noexcept { std::free(block); }
+[[gnu::noinline]] void operator delete(void* block, const std::nothrow_t& /*tag*/) noexcept { std::free(block); }

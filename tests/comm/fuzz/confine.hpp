@@ -38,6 +38,9 @@ extern std::atomic<void (*)(rt::comm::assembler& in, std::string_view packet)> t
 // The assembler's `add`, on a copy that has no spare bytes, so that AddressSanitizer sees a read past its end.
 void deliver(rt::comm::assembler& in, std::string_view packet);
 
+// Ends the job unless it holds.
+void require(bool holds, std::string_view what);
+
 // As if a transport had received it.
 void inject(rt::comm::assembler& in, std::string_view packet);
 

@@ -123,7 +123,7 @@ int make_requests(int locale, bool large) {
   return attempt.faults;
 }
 
-void act_together() {
+void wake_a_watcher() {
   // A near locale wakes a task of locale 0 by a message, if that is parked.
   const global_ptr<word> flag(all_playgrounds[0].in_heap);
   const int writer = num_locales() - 1;

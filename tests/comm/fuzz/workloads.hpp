@@ -12,8 +12,8 @@ void share_playgrounds(playgrounds own);
 // `large` need many packets.
 int make_requests(int locale, bool large);
 
-// On every locale: what needs several of them at once.
-void act_together();
+// On every locale: one of them ends a wait of locale 0.
+void wake_a_watcher();
 
 // One round trip to each other locale, so that no backlog grows.
 void keep_pace();
