@@ -1,4 +1,5 @@
 // The rows on Corbel. Locale 0 drives those of two locales, and reaches into locale 1's heap.
+#include <atomic>
 #include <corbel/corbel.hpp>
 #include <random>
 
@@ -79,6 +80,19 @@ void time_on() {
   bench::time_round_trip([](std::int64_t number) { return corbel::on(1, [number] { return number + 1; }); });
 }
 
+// What a call costs its sender when it need not wait for the one before.
+void time_begin_on() {
+  static std::atomic<std::int64_t> ran;
+  std::int64_t begun = 0;
+  bench::time_sweeps([&] {
+    corbel::sync([](corbel::scope& calls) {
+      for (std::int64_t i = 0; i < bench::words; ++i) calls.begin_on(1, [] { ++ran; });
+    });
+    begun += bench::words;
+  });
+  bench::require(corbel::on(1, [] { return ran.load(); }) == begun, "each call ran once");
+}
+
 struct corbel_team_of_all {
   [[nodiscard]] static int rank() { return corbel::here(); }
   [[nodiscard]] static int size() { return corbel::num_locales(); }
@@ -107,6 +121,7 @@ int main(int argc, char** argv) {
                             {"pipelined", on_remote_heap<time_pipelined>},
                             {"fast-on", time_fast_on},
                             {"on", time_on},
+{"begin-on", time_begin_on},
                             {"barrier", on_every_locale<bench::time_barrier>},
                             {"all-reduce", on_every_locale<bench::time_all_reduce>}});
   });

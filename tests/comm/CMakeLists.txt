@@ -9,6 +9,12 @@ target_include_directories(comm_scenarios PRIVATE "${PROJECT_SOURCE_DIR}")
 corbel_plain_test(comm_parts CORE SOURCES parts_test.cpp job_test.cpp)
 add_dependencies(comm_parts comm comm_scenarios)
 
+if(NOT CORBEL_SANITIZE)
+  corbel_test_program(comm_scale_job scale_job.cpp)
+  corbel_plain_test(comm_scale SOURCES scale_test.cpp)
+  add_dependencies(comm_scale comm_scale_job)
+endif()
+
 add_library(comm_captures OBJECT captures.cpp)
 target_link_libraries(comm_captures PRIVATE Corbel::corbel)
 

@@ -1,0 +1,71 @@
+// 256 locales on one machine: the shape of a spawn on all of them, and what each of them holds.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <sstream>
+#include <string>
+
+#include "rt/base/file.hpp"
+#include "rt/telemetry/report.hpp"
+#include "tests/support/process.hpp"
+
+namespace corbel::test {
+namespace {
+
+struct job_shape {
+  int depth = 0;
+  std::uint64_t most_spawns_sent = 0;
+  int kib = 0;
+  int descriptors = 0;
+};
+
+job_shape shape_of(int locales, const std::string& transport) {
+  const scratch_dir folder;
+  const std::string path = folder.path() + "/report.json";
+  const outcome ended = run({{CORBEL_COMMAND, "run", "-n", std::to_string(locales), "--workers", "1", "--transport",
+                              transport, "--report", path, std::string(CORBEL_TEST_BIN) + "/comm_scale_job"}});
+  EXPECT_EQ(ended.status, 0) << ended.err;
+  job_shape found;
+  std::istringstream(ended.out) >> found.kib >> found.descriptors;
+
+  std::map<int, int> parent_of;
+  std::map<int, std::uint64_t> sent_by;
+  for (const auto& row : rt::telemetry::from_json(rt::read_file(path).value_or("")).by_peer) {
+    if (row.op != "spawn") continue;
+    EXPECT_TRUE(row.count == 1 && parent_of.emplace(row.to, row.from).second) << row.to << " was called twice";
+    found.most_spawns_sent = std::max(found.most_spawns_sent, sent_by[row.from] += row.count);
+  }
+  for (int locale = 1; locale < locales; ++locale) {
+    int hops = 0;
+    for (int at = locale; at != 0 && hops < locales; at = parent_of.at(at)) ++hops;
+    found.depth = std::max(found.depth, hops);
+  }
+  fmt::print("{} locales, {}: depth {}, fan-out {}, {} KiB, {} descriptors\n", locales, transport, found.depth,
+             found.most_spawns_sent, found.kib, found.descriptors);
+  return found;
+}
+
+class scale : public testing::TestWithParam<const char*> {};
+
+INSTANTIATE_TEST_SUITE_P(job, scale, testing::Values("auto", "ofi"),
+                         [](const auto& each) { return std::string(each.param); });
+
+TEST_P(scale, sixteen_times_the_locales_deepen_the_tree_a_little_and_hardly_grow_a_locale) {
+  const job_shape few = shape_of(16, GetParam());
+  const job_shape many = shape_of(256, GetParam());
+  // The least that a fan-out of 3 allows: depths 2 to 5 reach 13, 40, 121 and 364 locales.
+  EXPECT_EQ(few.depth, 3);
+  EXPECT_EQ(many.depth, 5);
+  EXPECT_EQ(few.most_spawns_sent, 3U);
+  EXPECT_EQ(many.most_spawns_sent, 3U);
+  ASSERT_GT(few.kib, 0);
+  EXPECT_LE(many.kib, few.kib + few.kib / 4);
+  // Over tcp each peer is a socket, and each of the four doublings gives a barrier one more peer.
+  EXPECT_LE(many.descriptors, few.descriptors + (GetParam() == std::string("ofi") ? 12 : 2));
+}
+
+}  // namespace
+}  // namespace corbel::test
