@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdint>
 #include <filesystem>
 #include <set>
 #include <sstream>
@@ -57,6 +58,15 @@ bool is_exiting(pid_t process) {
   unsigned flags = 0;
   fields >> flags;
   return (flags & pf_exiting) != 0;
+}
+
+bool has_been_killed(pid_t process) {
+  std::istringstream fields(rt::read_file(fmt::format("/proc/{}/status", process)).value_or(""));
+  std::uint64_t pending = 0;
+  for (std::string field; fields >> field;) {
+    if (field == "ShdPnd:") fields >> std::hex >> pending;
+  }
+  return (pending & std::uint64_t{1} << unsigned{SIGKILL - 1}) != 0;
 }
 
 void end_descendants(rt::clock::time_point kill_at, std::span<const pid_t> spared) {

@@ -18,6 +18,9 @@ std::vector<pid_t> list_children();
 // Whether the process has begun to exit, so that its status is settled although it cannot be waited for yet.
 bool is_exiting(pid_t process);
 
+// Whether it has been sent SIGKILL. That shows at once, also in a process that has not run since.
+bool has_been_killed(pid_t process);
+
 // Sends SIGTERM until `kill_at` and SIGKILL from then on, and returns when no descendant is left but the `spared`
 // children and those that may not be signalled. Needs `adopt_orphans`, and SIGCHLD blocked.
 void end_descendants(rt::clock::time_point kill_at, std::span<const pid_t> spared = {});

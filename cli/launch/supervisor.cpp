@@ -40,6 +40,8 @@ bool is_same_file(int one, int other) {
          first.st_ino == second.st_ino;
 }
 
+verdict front_was_killed() { return {status_for_signal(SIGKILL), "`corbel run` was killed, so the job was ended"}; }
+
 bool asks_to_end(int number) {
   struct sigaction action{};
   ::sigaction(number, nullptr, &action);
@@ -66,10 +68,12 @@ class supervisor {
   void forward(signal_notice notice);
   void end_job(int first_signal, std::optional<verdict> reason = std::nullopt);
   [[nodiscard]] int signal_after(const locale_record& cause) const;
+  [[nodiscard]] verdict judge_locales() const;
   void drain(relay& stream, verdict& result);
 
   const job_plan* plan_;
   const inheritance* users_;
+  pid_t front_process_ = ::getppid();
   pid_t front_group_ = ::getpgrp();
   rt::unique_fd front_;
   rt::unique_fd signals_;
@@ -160,7 +164,7 @@ void supervisor::take_signals() {
       forward(notice);
     } else {
       front_.reset();
-      end_job(SIGKILL, verdict{status_for_signal(SIGKILL), "`corbel run` was killed, so the job was ended"});
+      end_job(SIGKILL, front_was_killed());
     }
   }
 }
@@ -194,6 +198,14 @@ void supervisor::serve() {
     }
     if (!killed_ && clock::now() >= kill_at_) end_job(SIGKILL);
   }
+}
+
+// A SIGKILL to the user's process group ends the locales and the front, and the locales' ends may show first.
+verdict supervisor::judge_locales() const {
+  verdict result = judge(locales_.records());
+  if (result.status != status_for_signal(SIGKILL)) return result;
+  // In this order: the signal shows until the front is gone, and by then this process has another parent.
+  return has_been_killed(front_process_) || ::getppid() != front_process_ ? front_was_killed() : result;
 }
 
 void supervisor::drain(relay& stream, verdict& result) {
@@ -230,7 +242,7 @@ int supervisor::run() {
   rt::telemetry::remove_pages_of(plan_->job.job);
   rt::telemetry::remove_dead_pages();
 
-  verdict result = reason_ ? *reason_ : judge(locales_.records());
+  verdict result = reason_ ? *reason_ : judge_locales();
   for (const auto& each : relays_) each->finish();
   for (const auto& each : relays_) drain(*each, result);
 

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "cli/launch/descendants.hpp"
 #include "cli/launch/verdict.hpp"
 #include "tests/cli/support.hpp"
 
@@ -156,6 +157,14 @@ TEST(cleanup, nothing_outlives_a_sigkill_to_the_launcher_or_to_its_group) {
       EXPECT_TRUE(std::filesystem::is_empty(job.run_dir()));
     }
   }
+}
+
+TEST(cleanup, a_sigkill_shows_before_its_target_is_waited_for) {
+  child running(shell("echo ready; read -r line"));
+  running.read_line();
+  EXPECT_FALSE(cli::has_been_killed(running.pid()));
+  running.signal(SIGKILL);
+  EXPECT_TRUE(cli::has_been_killed(running.pid()));
 }
 
 TEST(cleanup, nothing_outlives_a_sigkill_to_the_supervisor) {
