@@ -121,7 +121,7 @@ int main(int argc, char** argv) {
                             {"pipelined", on_remote_heap<time_pipelined>},
                             {"fast-on", time_fast_on},
                             {"on", time_on},
-{"begin-on", time_begin_on},
+                            {"begin-on", time_begin_on},
                             {"barrier", on_every_locale<bench::time_barrier>},
                             {"all-reduce", on_every_locale<bench::time_all_reduce>}});
   });

@@ -48,23 +48,31 @@ job_shape shape_of(int locales, const std::string& transport) {
   return found;
 }
 
-class scale : public testing::TestWithParam<const char*> {};
+// The least that a fan-out of 3 allows: depths 2 to 5 reach 13, 40, 121 and 364 locales.
+void expect_tree(const job_shape& job, int depth) {
+  EXPECT_EQ(job.depth, depth);
+  EXPECT_EQ(job.most_spawns_sent, 3U);
+  EXPECT_GT(job.kib, 0);
+}
 
-INSTANTIATE_TEST_SUITE_P(job, scale, testing::Values("auto", "ofi"),
-                         [](const auto& each) { return std::string(each.param); });
+TEST(scale, from_16_to_256_locales_the_tree_deepens_by_two_and_a_locale_hardly_grows) {
+  const job_shape few = shape_of(16, "auto");
+  const job_shape many = shape_of(256, "auto");
+  expect_tree(few, 3);
+  expect_tree(many, 5);
+  EXPECT_LE(many.kib - few.kib, 2 * (256 - 16));
+  EXPECT_LE(many.descriptors - few.descriptors, 2);
+}
 
-TEST_P(scale, sixteen_times_the_locales_deepen_the_tree_a_little_and_hardly_grow_a_locale) {
-  const job_shape few = shape_of(16, GetParam());
-  const job_shape many = shape_of(256, GetParam());
-  // The least that a fan-out of 3 allows: depths 2 to 5 reach 13, 40, 121 and 364 locales.
-  EXPECT_EQ(few.depth, 3);
-  EXPECT_EQ(many.depth, 5);
-  EXPECT_EQ(few.most_spawns_sent, 3U);
-  EXPECT_EQ(many.most_spawns_sent, 3U);
-  ASSERT_GT(few.kib, 0);
+// Fewer, since libfabric reads all of /proc/kallsyms in each process that loads it.
+TEST(scale, over_tcp_a_locale_connects_to_few_of_its_peers) {
+  const job_shape few = shape_of(8, "ofi");
+  const job_shape many = shape_of(64, "ofi");
+  expect_tree(few, 2);
+  expect_tree(many, 4);
   EXPECT_LE(many.kib, few.kib + few.kib / 4);
-  // Over tcp each peer is a socket, and each of the four doublings gives a barrier one more peer.
-  EXPECT_LE(many.descriptors, few.descriptors + (GetParam() == std::string("ofi") ? 12 : 2));
+  // A collective has one more partner for each of the three doublings, and two locales may connect both ways at once.
+  EXPECT_LE(many.descriptors - few.descriptors, 16);
 }
 
 }  // namespace
