@@ -20,6 +20,7 @@
 #include "rt/task/deadlock.hpp"
 #include "rt/task/pool.hpp"
 #include "rt/task/schedule.hpp"
+#include "rt/task/waiter.hpp"
 
 namespace corbel::rt::task {
 namespace {
@@ -197,7 +198,9 @@ bool is_only_task() noexcept {
   for (const worker* const each : pool.workers) {
     if (each != &self && !sleepers.has_threads) continue;
     if (each != &self && !each->is_dormant) return false;
-    if (std::ranges::any_of(each->carriers, [](const carrier& one) { return one.waiting_on != nullptr; })) return false;
+    // A wait without a name is the runtime's own, such as that of a worker's thread for the end of the job.
+    const auto holds_a_task = [](const carrier& one) { return one.waiting_on && one.waiting_on->what() != nullptr; };
+    if (std::ranges::any_of(each->carriers, holds_a_task)) return false;
   }
   return !has_work_in_sight(self);
 }
