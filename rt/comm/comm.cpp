@@ -52,6 +52,8 @@ void run_handler(const message& arrived) {
 }  // namespace
 
 void dispatch(const message& arrived) {
+  // No transport leads there, so it cannot even be refused.
+  if (arrived.from() == process.locale) throw failure(CORBEL_BAD_ARGUMENT, "it comes from this very locale");
   try {
     run_handler(arrived);
   } catch (const std::exception&) {

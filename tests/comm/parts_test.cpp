@@ -14,6 +14,7 @@
 
 #include "rt/comm/assembler.hpp"
 #include "rt/comm/call/tree.hpp"
+#include "rt/comm/dispatch.hpp"
 #include "rt/comm/outbox.hpp"
 #include "rt/comm/requests.hpp"
 #include "rt/comm/shm/lender.hpp"
@@ -156,6 +157,10 @@ TEST(assembler, refuses_packets_whose_lengths_do_not_fit) {
   in.add(fragment(1, {8, UINT64_MAX, 0}));
   in.add(fragment(1, {7, 8, 0}));
   EXPECT_THAT(arrived, ElementsAre("fourfour"));
+}
+
+TEST(dispatch, drops_a_request_that_claims_to_come_from_this_locale) {
+  EXPECT_THROW(dispatch({{0, message_kind::call, 0, 0, 1}, ""}), failure);
 }
 
 TEST(request_table, a_ticket_works_once_and_for_its_peer_only) {

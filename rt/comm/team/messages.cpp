@@ -57,7 +57,6 @@ corbel_status ask_for_state(int locale, telemetry::site_id site) {
 
 void handle_team(const message& arrived) {
   using teams::verb;
-  if (arrived.from() == process.locale) throw failure(CORBEL_BAD_ARGUMENT, "it comes from this very locale");
   switch (static_cast<verb>(arrived.header.verb)) {
     case verb::letter:
       return teams::handle_letter(arrived);
