@@ -152,9 +152,8 @@ class team {
   // Every member's value by rank. Empty except on the root.
   template <class T>
   [[nodiscard]] std::vector<T> gather(const T& value, int root, site where = std::source_location::current()) const {
-    std::vector<T> all(rank() == root ? members() : 0, value);
-    gather(detail::one(value), all, root, where);
-    return all;
+    return detail::gathered(value, rank() == root ? members() : 0,
+                            [&](auto own, auto all) { gather(own, all, root, where); });
   }
   template <detail::team_buffer Source, detail::team_buffer Target>
   void gather(const Source& source, Target&& target, int root, site where = std::source_location::current()) const {
@@ -175,9 +174,7 @@ class team {
 
   template <class T>
   [[nodiscard]] std::vector<T> all_gather(const T& value, site where = std::source_location::current()) const {
-    std::vector<T> all(members(), value);
-    all_gather(detail::one(value), all, where);
-    return all;
+    return detail::gathered(value, members(), [&](auto own, auto all) { all_gather(own, all, where); });
   }
   template <detail::team_buffer Source, detail::team_buffer Target>
   void all_gather(const Source& source, Target&& target, site where = std::source_location::current()) const {

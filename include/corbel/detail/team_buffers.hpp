@@ -32,6 +32,19 @@ std::span<T, 1> one(T& value) noexcept {
   return std::span<T, 1>(&value, 1);
 }
 
+// `count` values, which `fill(own, all)` gets as spans. A vector of bool has no span, so those go as bytes.
+template <class T, class Fill>
+std::vector<T> gathered(const T& value, std::size_t count, Fill fill) {
+  if constexpr (std::is_same_v<T, bool>) {
+    const std::vector<char> bytes = gathered(static_cast<char>(value), count, fill);
+    return std::vector<bool>(bytes.begin(), bytes.end());
+  } else {
+    std::vector<T> all(count, value);
+    fill(one(value), std::span(all));
+    return all;
+  }
+}
+
 template <class T>
 struct buffer_pair {
   template <class Source, class Target>

@@ -210,6 +210,16 @@ TEST(gather, puts_equal_parts_in_the_order_of_ranks) {
   });
 }
 
+TEST(gather, takes_flags) {
+  coforall_locales([] {
+    std::vector<bool> expected(static_cast<std::size_t>(num_locales()));
+    expected.back() = true;
+    const bool is_last = here() == num_locales() - 1;
+    verify(world().all_gather(is_last) == expected);
+    verify(world().gather(is_last, 0) == (here() == 0 ? expected : std::vector<bool>()));
+  });
+}
+
 TEST(gather, takes_a_count_for_each_member) {
   on_each_kind_of_team([](team all) {
     for (const std::size_t unit : {1U, 900U}) {
