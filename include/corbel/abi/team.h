@@ -126,7 +126,7 @@ CORBEL_API corbel_status corbel_team_allocate(corbel_team team, size_t bytes, si
 CORBEL_API corbel_gptr corbel_blocks_at(corbel_blocks blocks, int rank) CORBEL_NOEXCEPT;
 
 /* Collective over the team that allocated. No block is freed before all members have begun the call. The caller's block
- * is also freed if it fails with CORBEL_STOPPED, CORBEL_FAILED or CORBEL_ABANDONED. */
+ * is also freed if it fails with CORBEL_STOPPED or CORBEL_FAILED, unless its own locale has published that state. */
 CORBEL_API corbel_status corbel_team_deallocate(corbel_team team, corbel_blocks blocks,
                                                 corbel_site site) CORBEL_NOEXCEPT;
 

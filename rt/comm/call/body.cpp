@@ -44,9 +44,9 @@ error_ptr run_body(run_as role, corbel_remote_fn body, std::string_view argument
   // Its task-local values are gone before the caller goes on.
   const task::nested_task own(reply.site);
   if (joint_call == 0) return call_aligned(body, argument, reply);
-  const teams::joint_body joint(joint_call, reply.site);
+  const teams::joint_body joint(joint_call);
   error_ptr failed = call_aligned(body, argument, reply);
-  if (failed) joint.has_failed();
+  if (failed) teams::abandon_joint_call(joint_call, reply.site);
   return failed;
 }
 

@@ -9,6 +9,7 @@
 #include "rt/comm/call/outcomes.hpp"
 #include "rt/comm/call/wire.hpp"
 #include "rt/comm/network.hpp"
+#include "rt/comm/team/absence.hpp"
 #include "rt/task/spawn.hpp"
 #include "rt/telemetry/counters.hpp"
 
@@ -57,6 +58,7 @@ class relay final : public branch {
       if (body == nullptr) throw failure(CORBEL_BAD_ARGUMENT, "a spawn has no body");
       return record_of_run(body, argument_, sites_.site, sites_.joint_call, header_.wants_reply != 0);
     } catch (...) {
+      teams::abandon_joint_call(sites_.joint_call, sites_.site);
       return failure_record(process.locale, *current_error());
     }
   }

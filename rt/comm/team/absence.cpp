@@ -50,10 +50,10 @@ struct failed_body {
 // No locale but its caller learns when a call has ended, so only the latest failures are kept.
 constexpr std::size_t failed_bodies_kept = 1024;
 
-// Null once this locale has begun the meeting.
+// Null once this locale has begun the meeting. No member ends one before all have begun it, so none waits in a later.
 team* team_waiting_for(const reminder& asked) {
   team* const found = find_team(asked.team);
-  return found != nullptr && found->meetings.load(std::memory_order_relaxed) < asked.meeting ? found : nullptr;
+  return found != nullptr && found->meetings.load(std::memory_order_relaxed) + 1 == asked.meeting ? found : nullptr;
 }
 
 class absence_register {
@@ -79,6 +79,12 @@ class absence_register {
     update([] {});
   }
 
+  context context_at(std::uint64_t team_id, std::uint64_t meeting) noexcept {
+    const std::lock_guard hold(mutex_);
+    const stand_in* const found = stand_in_at(team_id, meeting);
+    return found != nullptr ? found->asked.waiting : context{};
+  }
+
   // False while one is still running.
   bool try_dismiss() noexcept {
     const std::lock_guard hold(mutex_);
@@ -89,9 +95,15 @@ class absence_register {
  private:
   struct stand_in {
     absence_register* home;
-    reminder asked;
+    reminder asked;  // its context is under the lock, and all else is constant
     excuse why;
   };
+
+  stand_in* stand_in_at(std::uint64_t team_id, std::uint64_t meeting) noexcept {
+    const auto found = std::ranges::find_if(
+        stand_ins_, [&](const stand_in& each) { return each.asked.team == team_id && each.asked.meeting == meeting; });
+    return found != stand_ins_.end() ? &*found : nullptr;
+  }
 
   // One lock covers reminders and reasons, so whichever of the two comes second finds the other.
   template <class Change>
@@ -99,6 +111,10 @@ class absence_register {
     const std::lock_guard hold(mutex_);
     change();
     std::erase_if(open_, [&](const reminder& asked) {
+      if (stand_in* const sent = stand_in_at(asked.team, asked.meeting)) {
+        if (!sent->asked.waiting.is_known()) sent->asked.waiting = asked.waiting;
+        return true;
+      }
       if (is_dismissed_ || team_waiting_for(asked) == nullptr) return true;
       const std::optional<excuse> why = excuse_for(asked.waiting);
       if (why) task::submit(run, &stand_ins_.emplace_back(stand_in{this, asked, *why}), why->site);
@@ -126,7 +142,7 @@ class absence_register {
       }
       if (team_waiting_for(self.asked) == of) {
         note own({{}, static_cast<std::uint16_t>(process.locale), self.why.site, 0, self.why.reason});
-        meeting::stand_in_at(*of, own, self.asked.waiting);
+        meeting::stand_in_at(*of, own);
       }
       of->leave();
     }
@@ -162,6 +178,10 @@ context context_of_running_task() noexcept {
   return {};
 }
 
+context context_of_stand_in(std::uint64_t team_id, std::uint64_t meeting) noexcept {
+  return absences.context_at(team_id, meeting);
+}
+
 void remind(int locale, const team& of, std::uint64_t meeting, const context& waiting,
             telemetry::site_id site) noexcept {
   // Relaxed: the caller is inside the team.
@@ -182,7 +202,7 @@ void handle_reminder(const message& arrived) {
   absences.add(asked);
 }
 
-joint_body::joint_body(std::uint64_t call, telemetry::site_id site) noexcept : call_(call), site_(site) {
+joint_body::joint_body(std::uint64_t call) noexcept : call_(call) {
   task_ = task::current_worker().top;
   link_ = &joint_bodies;
   next_ = std::exchange(joint_bodies, this);
@@ -194,7 +214,9 @@ joint_body::~joint_body() {
   if (next_ != nullptr) next_->link_ = link_;
 }
 
-void joint_body::has_failed() const noexcept { absences.add(failed_body{call_, site_}); }
+void abandon_joint_call(std::uint64_t call, telemetry::site_id site) noexcept {
+  if (call != 0) absences.add(failed_body{call, site});
+}
 
 void begin_finalizing() noexcept { absences.begin_finalizing(); }
 

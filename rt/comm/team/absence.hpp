@@ -23,9 +23,13 @@ struct context {
   std::uint64_t is_main_task = 0;  // with nothing else under way on its locale
 
   bool operator==(const context&) const = default;
+  // It may become known during a wait, and then stays as it is.
+  [[nodiscard]] bool is_known() const noexcept { return *this != context{}; }
 };
 
 context context_of_running_task() noexcept;
+// What the reminders for that meeting have said so far. The stand-in passes it on to those that it waits for.
+context context_of_stand_in(std::uint64_t team_id, std::uint64_t meeting) noexcept;
 
 void remind(int locale, const team& of, std::uint64_t meeting, const context& waiting,
             telemetry::site_id site) noexcept;
@@ -35,23 +39,22 @@ void handle_reminder(const message& arrived);
 // from `fresh_id`.
 class joint_body {
  public:
-  joint_body(std::uint64_t call, telemetry::site_id site) noexcept;
+  explicit joint_body(std::uint64_t call) noexcept;
   joint_body(const joint_body&) = delete;
   joint_body& operator=(const joint_body&) = delete;
   ~joint_body();
-
-  // The collectives in which the other bodies wait for this locale, now or later, fail.
-  void has_failed() const noexcept;
 
  private:
   friend context context_of_running_task() noexcept;
 
   std::uint64_t call_;
-  telemetry::site_id site_;
   const task::frame* task_ = nullptr;
   joint_body* next_ = nullptr;  // of this thread's, which a started task never leaves
   joint_body** link_ = nullptr;
 };
+
+// This locale's body has failed, or cannot run. The collectives in which the others wait for it, now or later, fail.
+void abandon_joint_call(std::uint64_t call, telemetry::site_id site) noexcept;
 
 [[gnu::visibility("hidden")]] extern constinit std::atomic<corbel_status> own_state;
 

@@ -72,8 +72,8 @@ void deallocate_blocks(collective& call, std::uint64_t team_id, corbel_blocks bl
   try {
     call.meet();
   } catch (const failure& caught) {
-    // With a member absent the call may never succeed, and all that could use the block have come.
-    if (caught.status() != CORBEL_BAD_ARGUMENT && caught.status() != CORBEL_NO_MEMORY) free_own();
+    // With a member gone for good the call can never succeed, and all that could use the block have come.
+    if (caught.status() == CORBEL_STOPPED || caught.status() == CORBEL_FAILED) free_own();
     throw;
   }
   free_own();

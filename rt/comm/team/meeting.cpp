@@ -31,45 +31,45 @@ std::uint64_t begin_meeting(team& of) noexcept {
 // When one wait reminds those that it waits for. A member that is merely slow should cost no message.
 class meeting::patience {
  public:
-  explicit patience(const meeting& during) noexcept : during_(during) {
+  explicit patience(meeting& during) noexcept : during_(during) {
     const bool expects_absentee = during.role_ == role::stand_in || during.team_.had_absentee;
     if (during.role_ != role::finisher) ends_ = clock::now() + (expects_absentee ? clock::duration() : interval_);
   }
 
   [[nodiscard]] clock::time_point ends() const noexcept { return ends_; }
 
-  // `for_each_missing` calls its argument with each locale that is waited for.
-  template <class ForEachMissing>
-  void has_ended(ForEachMissing for_each_missing) noexcept {
-    const context now = during_.role_ == role::stand_in ? during_.stands_in_for_ : context_of_running_task();
-    if (!has_told_ || told_ != now) {
-      for_each_missing([&](int locale) { remind(locale, during_.team_, during_.number_, now, during_.rule_.site); });
+  // `for_each_awaited(tell, also_arrived)` calls `tell` with each locale that is waited for. One that has arrived may
+  // be a stand-in, which needs the context for the members that only it reminds.
+  template <class ForEachAwaited>
+  void has_ended(ForEachAwaited for_each_awaited) noexcept {
+    const bool stands_in = during_.role_ == role::stand_in;
+    const context now = stands_in ? context_of_stand_in(during_.id(), during_.number_) : context_of_running_task();
+    if (!has_told_ || now.is_known()) {
+      for_each_awaited([&](int locale) { remind(locale, during_.team_, during_.number_, now, during_.rule_.site); },
+                       now.is_known() && during_.has_told_unknown_context_);
     }
     has_told_ = true;
-    told_ = now;
+    if (!now.is_known()) during_.has_told_unknown_context_ = true;
     // Nothing says when the main task's other tasks have ended, so it looks again, ever less often.
-    const bool may_change = task::is_main_task() && now.is_main_task == 0;
+    const bool may_change = !now.is_known() && (stands_in || task::is_main_task());
     ends_ = may_change ? clock::now() + interval_ : never;
     interval_ = std::min<clock::duration>(2 * interval_, std::chrono::seconds(1));
   }
 
  private:
-  const meeting& during_;
+  meeting& during_;
   clock::duration interval_ = std::chrono::milliseconds(20);
   clock::time_point ends_ = never;
   bool has_told_ = false;
-  context told_;
 };
 
 void meeting::attend(team& of, note& own, const fold_rule& rule) noexcept {
   meeting(of, begin_meeting(of), rule, role::caller).hold(own);
 }
 
-void meeting::stand_in_at(team& of, note& own, const context& waiting) noexcept {
+void meeting::stand_in_at(team& of, note& own) noexcept {
   const fold_rule rule;
-  meeting held(of, begin_meeting(of), rule, role::stand_in);
-  held.stands_in_for_ = waiting;
-  held.hold(own);
+  meeting(of, begin_meeting(of), rule, role::stand_in).hold(own);
 }
 
 void meeting::attend_last(team& of) noexcept {
@@ -181,13 +181,13 @@ void meeting::wait_in_block(const host_block& block, Ready ready) noexcept {
   if (task::spin_until(self, never, ready)) [[likely]]
     return;
   const int place = members_.place;
-  const auto for_each_missing = [&](auto tell) {
-    const auto if_missing = [&](int other) {
+  const auto for_each_awaited = [&](auto tell, bool also_arrived) {
+    const auto consider = [&](int other) {
       if (other >= static_cast<int>(members_.neighbours.size())) return;
-      if (!block.slot_of(other, number_).is_for(number_)) tell(at(members_.neighbours, other));
+      if (also_arrived || !block.slot_of(other, number_).is_for(number_)) tell(at(members_.neighbours, other));
     };
-    if (place != 0) if_missing((place - 1) / wake_fan_out);
-    for (int child = 1; child <= wake_fan_out; ++child) if_missing(wake_fan_out * place + child);
+    if (place != 0) consider((place - 1) / wake_fan_out);
+    for (int child = 1; child <= wake_fan_out; ++child) consider(wake_fan_out * place + child);
   };
   for (patience waited(*this);;) {
     receipt woken(id(), what(), rule_.site);
@@ -195,7 +195,7 @@ void meeting::wait_in_block(const host_block& block, Ready ready) noexcept {
     block.is_asleep(place).store(true, std::memory_order_release);
     full_fence();
     if (ready()) break;
-    while (!woken.done().park_until(waited.ends())) waited.has_ended(for_each_missing);
+    while (!woken.done().park_until(waited.ends())) waited.has_ended(for_each_awaited);
   }
   // Relaxed: a flag that seems set for too long costs a message that is dropped.
   block.is_asleep(place).store(false, std::memory_order_relaxed);
@@ -263,7 +263,7 @@ void meeting::send(int to, stage part, std::uint64_t step, const note& own) cons
 void meeting::receive(int from, stage part, std::uint64_t step, note& theirs) noexcept {
   receipt letter(from, {id(), number_, step, part}, std::as_writable_bytes(std::span(&theirs, 1)), what(), rule_.site);
   for (patience waited(*this); !letter.done().wait_until(waited.ends());) {
-    waited.has_ended([&](auto tell) { tell(from); });
+    waited.has_ended([&](auto tell, bool /*also_arrived*/) { tell(from); });
   }
   if (letter.bytes() != theirs.used_bytes().size()) {
     theirs = note({{}, static_cast<std::uint16_t>(from), telemetry::unknown_site, 0, verdict::bad_argument});

@@ -20,7 +20,7 @@ namespace corbel::rt::comm::teams {
 class meeting {
  public:
   static void attend(team& of, note& own, const fold_rule& rule) noexcept;
-  static void stand_in_at(team& of, note& own, const context& waiting) noexcept;
+  static void stand_in_at(team& of, note& own) noexcept;
   // For corbel_finalize: it is not counted, shows in no report and reminds nobody.
   static void attend_last(team& of) noexcept;
 
@@ -58,7 +58,7 @@ class meeting {
   std::uint64_t number_;
   const fold_rule& rule_;
   role role_;
-  context stands_in_for_{};
+  bool has_told_unknown_context_ = false;
 };
 
 // For a task that finds a team occupied by one that is about to leave. That takes an absent member, so it is rare.

@@ -1,8 +1,6 @@
 // Folding two notes.
 #include "rt/comm/team/note.hpp"
 
-#include "rt/base/process.hpp"
-
 namespace corbel::rt::comm::teams {
 
 void fold(note& left, const note& right, const fold_rule& rule) noexcept {
@@ -19,11 +17,6 @@ void fold(note& left, const note& right, const fold_rule& rule) noexcept {
   // These two agree with each other but not with the member that folds them. Its own note will spoil the result.
   if (rule.how == nullptr || left.call != rule.call) return;
   rule.how->apply(left.payload.data(), right.payload.data(), left.payload_bytes);
-  if (rule.how->has_failed()) [[unlikely]] {
-    left.outcome = verdict::function_failed;
-    left.locale = static_cast<std::uint16_t>(process.locale);
-    left.site = rule.site;
-  }
 }
 
 }  // namespace corbel::rt::comm::teams

@@ -122,6 +122,7 @@ struct fold_rule {
 };
 
 // `left` stands for the members before those of `right`, and afterwards for both. An empty payload adds nothing.
+// A failure of the program's function stays in the combiner: others may fold the same notes and succeed.
 void fold(note& left, const note& right, const fold_rule& rule) noexcept;
 
 }  // namespace corbel::rt::comm::teams

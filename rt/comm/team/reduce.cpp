@@ -87,17 +87,18 @@ bool fits_meeting(const roster& members, std::size_t bytes, bool commutative) no
   return bytes <= note::capacity && (commutative || members.hosts_are_runs());
 }
 
+// The program's function may have failed on some members alone, in the meeting or after it.
+void agree_on_success(collective& call, const combiner& how) {
+  if (how.may_fail()) call.meet(how.has_failed() ? verdict::function_failed : verdict::agreed);
+}
+
 // `target` may be null.
 void reduce_in_meeting(collective& call, bytes_in source, std::byte* target, combiner& how) {
   note own(call.own_header());
   own.set_payload(source.data(), source.size());
   call.meet(own, &how);
+  agree_on_success(call, how);
   if (target != nullptr) own.copy_payload_to(target, source.size());
-}
-
-// The program's function may have failed on any member, after the meeting.
-void agree_on_success(collective& call, const combiner& how) {
-  if (how.may_fail()) call.meet(how.has_failed() ? verdict::function_failed : verdict::agreed);
 }
 
 void reduce_by_tree(collective& call, bytes_in source, std::byte* target, combiner& how, bool commutative, int root) {

@@ -22,6 +22,8 @@ struct layout {
   int locales;
   int hosts;
   const char* transport = "auto";
+
+  [[nodiscard]] std::size_t host_of(int locale) const { return static_cast<std::size_t>(locale % hosts); }
 };
 
 outcome run_on(layout where, const std::vector<std::string>& rest) {
@@ -34,25 +36,61 @@ outcome run_on(layout where, const std::vector<std::string>& rest) {
   return ended;
 }
 
-// By host, in units of `amount`. Making the team moves a few bytes too, which the division drops.
-std::vector<std::uint64_t> data_entering(layout where, const char* call, std::uint64_t amount) {
+// The counters' rows for what crossed between hosts.
+auto rows_between_hosts(layout where, const std::vector<std::string>& scenario) {
   const scratch_dir folder;
   const std::string path = folder.path() + "/report.json";
-  run_on(where, {"--report", path, team_scenarios, call, std::to_string(amount)});
-  const auto host_of = [&](int locale) { return static_cast<std::size_t>(locale % where.hosts); };
+  std::vector<std::string> rest{"--report", path, team_scenarios};
+  rest.insert(rest.end(), scenario.begin(), scenario.end());
+  run_on(where, rest);
+  auto rows = rt::telemetry::from_json(rt::read_file(path).value_or("")).by_peer;
+  std::erase_if(rows, [&](const auto& row) { return where.host_of(row.from) == where.host_of(row.to); });
+  return rows;
+}
+
+// By host, in units of `amount`. Making the team moves a few bytes too, which the division drops.
+std::vector<std::uint64_t> data_entering(layout where, const char* call, std::uint64_t amount) {
   std::vector<std::uint64_t> bytes(static_cast<std::size_t>(where.hosts));
-  for (const auto& row : rt::telemetry::from_json(rt::read_file(path).value_or("")).by_peer) {
+  for (const auto& row : rows_between_hosts(where, {call, std::to_string(amount)})) {
     EXPECT_EQ(row.op, "collective");
-    if (host_of(row.from) != host_of(row.to)) bytes[host_of(row.to)] += row.bytes;
+    bytes[where.host_of(row.to)] += row.bytes;
   }
   for (std::uint64_t& each : bytes) each /= amount;
   return bytes;
+}
+
+// By host, when each locale spawns on all and then comes to one barrier.
+std::vector<std::uint64_t> messages_entering(layout where, const char* op) {
+  std::vector<std::uint64_t> messages(static_cast<std::size_t>(where.hosts));
+  for (const auto& row : rows_between_hosts(where, {"spread"})) {
+    if (row.op == op) messages[where.host_of(row.to)] += row.count;
+  }
+  return messages;
+}
+
+TEST(between_hosts, a_spawn_on_all_enters_each_host_once) {
+  EXPECT_THAT(messages_entering({12, 6}, "spawn"), Each(10U));
+}
+
+TEST(between_hosts, a_barrier_enters_a_host_once_for_each_doubling_of_the_hosts) {
+  EXPECT_THAT(messages_entering({6, 2}, "barrier"), Each(1U));
+  EXPECT_THAT(messages_entering({8, 4, "ofi"}, "barrier"), Each(2U));
 }
 
 // Each of the 9 locales is the root once, and 6 of them are on other hosts.
 TEST(between_hosts, a_broadcast_enters_each_host_once) {
   EXPECT_THAT(data_entering({9, 3}, "broadcast", 400), Each(6U));
   EXPECT_THAT(data_entering({9, 3}, "broadcast", 300'000), Each(6U));
+}
+
+// Some hosts are then two steps from the root, and some take part in a meeting through a partner.
+TEST(between_hosts, a_broadcast_enters_each_of_six_hosts_once) {
+  EXPECT_THAT(data_entering({12, 6}, "broadcast", 400), Each(10U));
+  EXPECT_THAT(data_entering({12, 6}, "broadcast", 20'000), Each(10U));
+}
+
+TEST(between_hosts, a_reduction_leaves_each_host_once) {
+  EXPECT_THAT(data_entering({9, 3}, "reduce", 300'000), testing::ElementsAre(2U, 0U, 0U));
 }
 
 TEST(between_hosts, each_part_of_an_all_gather_enters_each_host_once) {
@@ -87,6 +125,15 @@ TEST_P(in_layout, sleeping_members_are_woken) { run_on(GetParam(), {team_scenari
 TEST_P(in_layout, a_member_that_finalizes_instead_of_arriving_is_named) {
   const std::string expected = "locale " + std::to_string(GetParam().locales - 1) + " will not come";
   EXPECT_THAT(run_on(GetParam(), {team_scenarios, "finalize"}).out, HasSubstr(expected));
+}
+
+TEST_P(in_layout, a_member_that_finalizes_is_found_behind_others_that_have_stopped) {
+  run_on(GetParam(), {team_scenarios, "finalize-among-stopped"});
+}
+
+TEST_P(in_layout, a_member_that_lacks_the_bodys_library_is_not_waited_for) {
+  EXPECT_THAT(run_on(GetParam(), {team_scenarios, "library", CORBEL_TEST_BIN "/libcomm_team_library.so"}).out,
+              HasSubstr("a library that its target has not loaded"));
 }
 
 TEST_P(in_layout, the_others_go_on_after_a_member_has_failed_or_stopped) {

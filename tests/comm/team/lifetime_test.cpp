@@ -125,6 +125,16 @@ TEST(blocks, have_one_handle_that_leads_to_every_member) {
   });
 }
 
+TEST(blocks, may_be_empty_on_some_members) {
+  on_each_kind_of_team([](team all) {
+    const auto blocks = all.allocate<int>(static_cast<std::size_t>(all.rank()) % 2);
+    if (all.size() > 1) blocks[1].fetch_add(1);
+    all.barrier();
+    verify(all.size() == 1 || blocks[1].get() == all.size());
+    all.deallocate(blocks);
+  });
+}
+
 TEST(blocks, that_one_member_cannot_have_are_kept_by_none) {
   coforall_locales([] {
     const std::uint64_t before = memory_usage().live;

@@ -1,4 +1,5 @@
 // Mistakes in collective calls: each fails on every member, and leaves the team fit for use.
+#include <corbel/loop.hpp>
 #include <corbel/sync.hpp>
 #include <corbel/task.hpp>
 #include <functional>
@@ -116,6 +117,46 @@ TEST_F(mistake, a_combining_function_that_throws_fails_the_call_on_all) {
   });
 }
 
+TEST_F(mistake, a_combining_function_that_throws_on_one_member_alone_fails_the_call_on_all) {
+  coforall_locales([] {
+    for (int thrower = 0; thrower < num_locales(); ++thrower) {
+      bool has_thrown = false;
+      const auto add = [&](int left, int right) {
+        has_thrown = here() == thrower;
+        return has_thrown ? throw std::domain_error("no") : left + right;
+      };
+      int failures = 1;
+      try {
+        const int sum = world().all_reduce(1, add);
+        failures = sum == num_locales() ? 0 : -1;
+      } catch (const std::domain_error&) {
+        verify(has_thrown);
+      } catch (const error& caught) {
+        verify(!has_thrown && caught.status() == CORBEL_ABANDONED, caught.what());
+      }
+      // Not every member need fold.
+      const bool has_failed = world().broadcast(has_thrown, thrower);
+      verify(world().all_reduce(failures, std::plus<>()) == (has_failed ? num_locales() : 0));
+    }
+  });
+}
+
+TEST_F(mistake, blocks_can_be_freed_after_a_body_has_thrown_instead_of_freeing_them) {
+  team_blocks<int> blocks;
+  sync([&](scope& tasks) {
+    for (int locale = 1; locale < num_locales(); ++locale) {
+      tasks.begin_on(locale, [] { return world().allocate<int>(1); });
+    }
+    blocks = world().allocate<int>(1);
+  });
+  const auto body = [blocks] {
+    if (is_last()) throw std::domain_error("the cause");
+    world().deallocate(blocks);
+  };
+  EXPECT_THROW(coforall_locales(body), std::domain_error);
+  coforall_locales([blocks] { world().deallocate(blocks); });
+}
+
 TEST_F(mistake, a_body_that_throws_instead_of_arriving_is_the_error_of_its_call) {
   // It throws before the others remind it, and after.
   for (const int delay : {0, 50}) {
@@ -156,6 +197,8 @@ TEST_F(mistake, a_body_that_throws_leaves_the_collectives_of_other_calls_alone) 
 }
 
 TEST_F(mistake, the_main_task_alone_does_not_wait_for_locales_that_only_serve) {
+  // The other workers have started, and are idle again.
+  coforall(num_workers(), [](index_t) {});
   verify_fails(CORBEL_STOPPED, {"barrier at user.cpp:1", "corbel_finalize", "coforall_locales"},
                [] { world().barrier(line(1)); });
 }

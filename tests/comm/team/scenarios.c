@@ -1,5 +1,6 @@
 /* Whole jobs in which every locale runs main, for job_test.cpp to start. The first argument picks one. */
 #include <corbel/corbel.h>
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,12 +37,24 @@ static void move(const char* how, size_t amount) {
   } else if (strcmp(how, "all_gather") == 0) {
     const char* const own = data + (size_t)corbel_team_rank_of(team, corbel_here()) * amount;
     OK(corbel_team_all_gather(team, own, amount, data, NULL, CORBEL_HERE));
+  } else if (strcmp(how, "reduce") == 0) {
+    OK(corbel_team_reduce(team, data, data, amount / sizeof(int32_t), &sum, 0, CORBEL_HERE));
   } else {
     OK(corbel_team_all_reduce(team, data, data, amount / sizeof(int32_t), &sum, CORBEL_HERE));
   }
   OK(corbel_team_free(team, CORBEL_HERE));
   free(data);
   free(list);
+}
+
+static corbel_status do_nothing(const void* argument, size_t bytes, corbel_reply* reply) {
+  (void)argument, (void)bytes, (void)reply;
+  return CORBEL_OK;
+}
+
+static void spread(void) {
+  OK(corbel_on_all(do_nothing, NULL, 0, NULL, NULL, CORBEL_HERE));
+  OK(corbel_team_barrier(corbel_world(), CORBEL_HERE));
 }
 
 /* Each round has one late member, so the others go to sleep, or are just about to. */
@@ -57,6 +70,43 @@ static void finalize_early(void) {
   if (is_last()) return;
   for (int round = 0; round < 3; ++round) EXPECT(corbel_team_barrier(corbel_world(), CORBEL_HERE), CORBEL_STOPPED);
   if (corbel_here() == 0) puts(corbel_last_error()->message);
+}
+
+static corbel_status linger(void* argument) {
+  (void)argument;
+  corbel_sleep(100000000L);
+  return CORBEL_OK;
+}
+
+/* One locale finalizes and the rest stop, so only stand-ins can ask for it. When they are first reminded, locale 0
+ * still has a task that might bring it. */
+static void finalize_among_stopped(void) {
+  if (corbel_here() == corbel_num_locales() - 2) return;
+  if (corbel_here() != 0) {
+    OK(corbel_publish_state(CORBEL_STOPPED));
+    return;
+  }
+  /* The first meeting is by messages, and the second in shared memory. */
+  for (int round = 0; round < 2; ++round) {
+    corbel_scope tasks;
+    OK(corbel_scope_open(&tasks));
+    OK(corbel_begin(&tasks, linger, NULL, 0, CORBEL_HERE));
+    EXPECT(corbel_team_barrier(corbel_world(), CORBEL_HERE), CORBEL_STOPPED);
+    OK(corbel_scope_join(&tasks, CORBEL_HERE));
+  }
+}
+
+static void call_what_one_lacks(const char* path) {
+  void* const library = is_last() ? NULL : dlopen(path, RTLD_NOW);
+  EXPECT(library == NULL, is_last());
+  /* On another team than the bodies', since a body may start before a main task has left this call. */
+  corbel_team others;
+  OK(corbel_team_split(corbel_world(), 0, 0, &others, CORBEL_HERE));
+  OK(corbel_team_free(others, CORBEL_HERE));
+  if (corbel_here() != 0) return;
+  const corbel_remote_fn* const body = dlsym(library, "barrier_body");
+  EXPECT(corbel_on_all(*body, NULL, 0, NULL, NULL, CORBEL_HERE), CORBEL_BAD_ARGUMENT);
+  puts(corbel_last_error()->message);
 }
 
 /* As a coarray program goes on after `fail image`: locale 0 fails, and later the last one stops. */
@@ -102,8 +152,14 @@ static void survive(void) {
 int main(int argc, char** argv) {
   if (argc < 2) return 2;
   OK(corbel_init());
-  if (argc > 2) {
+  if (argc > 2 && strcmp(argv[1], "library") == 0) {
+    call_what_one_lacks(argv[2]);
+  } else if (argc > 2) {
     move(argv[1], strtoul(argv[2], NULL, 10));
+  } else if (strcmp(argv[1], "spread") == 0) {
+    spread();
+  } else if (strcmp(argv[1], "finalize-among-stopped") == 0) {
+    finalize_among_stopped();
   } else if (strcmp(argv[1], "rounds") == 0) {
     rounds();
   } else if (strcmp(argv[1], "finalize") == 0) {
