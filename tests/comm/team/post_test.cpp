@@ -18,7 +18,7 @@ namespace {
 constexpr int sender = 3;
 constexpr label sample_label{7, 1, 0, stage::downward};
 
-void give(void (*handle)(const message&), byte_writer payload, int from = sender) {
+void give(void (*handle)(const message&), const byte_writer& payload, int from = sender) {
   handle({{static_cast<std::uint32_t>(from), message_kind::team, 0, 0, 0}, payload.view()});
 }
 
