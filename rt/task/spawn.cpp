@@ -91,7 +91,7 @@ corbel_status corbel_begin(corbel_scope* storage, corbel_task_fn body, const voi
   scope& tasks = scope_of(storage);
   worker* const self = this_worker;
   if (!tasks.is_owned_by(self) || bytes > sizeof(argument_block) || bytes % 4 != 0 || body == nullptr ||
-      !self->deque.has_room()) [[unlikely]] {
+      (argument == nullptr && bytes != 0) || !self->deque.has_room()) [[unlikely]] {
     return begin_carefully(storage, body, argument, bytes, site);
   }
   descriptor& slot = self->deque.next_slot();
