@@ -3,3 +3,5 @@ foreach(source heat.cpp primes.c triad.cpp word_count.cpp)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE Corbel::corbel)
 endforeach()
+
+add_subdirectory(lowering)
