@@ -64,25 +64,40 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Mean:
+    """One [[mean]] of a rows.toml: the geometric mean of some rows' ratios."""
+
+    name: str
+    of: list[str]
+    must: float
+    aim: float | None = None
+
+
+@dataclass(frozen=True)
 class Sample:
     seconds: float  # of one operation
     peak_resident: int
 
 
-def read_rows(folder: Path) -> list[Row]:
-    rows = []
+def read_rows(folder: Path) -> tuple[list[Row], list[Mean]]:
+    rows, means = [], []
     for path in sorted(folder.glob("*/rows.toml")):
         try:
-            rows += [Row(**fields) for fields in tomllib.loads(path.read_text())["row"]]
+            tables = tomllib.loads(path.read_text())
+            rows += [Row(**fields) for fields in tables["row"]]
+            means += [Mean(**fields) for fields in tables.get("mean", [])]
         except (tomllib.TOMLDecodeError, KeyError, TypeError) as error:
             sys.exit(f"bench: {path} is not a list of rows: {error}")
     for row in rows:
         if not row.peers and not row.budget:
             sys.exit(f"bench: the row {row.name} has neither peers nor a budget")
-    return rows
+    for mean in means:
+        if not mean.of or not set(mean.of) <= {row.name for row in rows}:
+            sys.exit(f"bench: the mean {mean.name} must be of rows that exist")
+    return rows, means
 
 
-def stop(process: subprocess.Popen[str]) -> None:
+def stop(process: subprocess.Popen[Any]) -> None:
     """Asks first, since a launcher must end processes that are outside its group."""
     os.killpg(process.pid, signal.SIGTERM)
     try:
@@ -127,7 +142,8 @@ def run_once(row: Row, command: str, environment: dict[str, str], limit: float =
         fields = json.loads(out.splitlines()[-1])
         if fields["seconds"] <= 0 or fields["operations"] <= 0:
             raise ValueError
-        return Sample(fields["seconds"] / fields["operations"], fields["peak_resident"])
+        peak = fields["peak_resident"] if row.memory else fields.get("peak_resident", 0)
+        return Sample(fields["seconds"] / fields["operations"], peak)
     except (IndexError, KeyError, TypeError, ValueError) as error:
         raise RunFailed(f"`{command}` printed no measurement: {out.strip()!r}") from error
 
@@ -178,6 +194,18 @@ def judge(row: Row, samples: dict[str, list[Sample]]) -> dict[str, Any]:
     return result
 
 
+def judge_means(means: list[Mean], results: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Only those whose rows have all been measured: the mean of some is another figure."""
+    ratios = {result["name"]: result["ratio"] for result in results if "error" not in result}
+    judged = []
+    for mean in means:
+        if set(mean.of) <= ratios.keys():
+            ratio = statistics.geometric_mean(ratios[name] for name in mean.of)
+            judged.append({"name": mean.name, "peer": "geometric mean", "ratio": ratio, "must": mean.must,
+                           "aim": mean.aim, "met": ratio >= mean.must, "of": mean.of})
+    return judged
+
+
 def duration(seconds: float) -> str:
     scale, unit = next(((scale, unit) for scale, unit in [(1, "s"), (1e-3, "ms"), (1e-6, "us")] if seconds >= scale),
                        (1e-9, "ns"))
@@ -186,7 +214,7 @@ def duration(seconds: float) -> str:
 
 def print_programs(row: Row, result: dict[str, Any]) -> None:
     for name, program in result["programs"].items():
-        line = f"  {name:<14} {duration(program['seconds']):>10} per {row.unit}   spread {program['spread']:4.0%}"
+        line = f"  {name:<20} {duration(program['seconds']):>10} per {row.unit}   spread {program['spread']:4.0%}"
         if row.memory:
             line += f"   peak resident {program['peak_resident'] / 2**20:6.1f} MiB"
         print(line + ("   (shown, not judged)" if name in row.shown else ""), flush=True)
@@ -194,7 +222,7 @@ def print_programs(row: Row, result: dict[str, Any]) -> None:
 
 def print_table(results: list[dict[str, Any]]) -> None:
     width = max(len(result["name"]) for result in results)
-    print(f"\n{'row':<{width}}  {'against':<14} {'ratio':>7} {'must':>5}  aim")
+    print(f"\n{'row':<{width}}  {'against':<20} {'ratio':>7} {'must':>5}  aim")
     for result in results:
         if "error" in result:
             print(f"{result['name']:<{width}}  FAILED")
@@ -203,7 +231,7 @@ def print_table(results: list[dict[str, Any]]) -> None:
         if memory := result.get("memory"):
             notes.append(f"memory {memory['ratio']:.2f} of {memory['peer']}'s, "
                          f"{'at most' if memory['met'] else 'ABOVE'} {memory['most']}")
-        print(f"{result['name']:<{width}}  {result['peer']:<14} {result['ratio']:7.2f} {result['must']:5g}  "
+        print(f"{result['name']:<{width}}  {result['peer']:<20} {result['ratio']:7.2f} {result['must']:5g}  "
               f"{result['aim'] or '':<5}  {'; '.join(notes)}".rstrip())
 
 
@@ -240,7 +268,7 @@ def main() -> int:
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
 
-    known = read_rows(arguments.rows)
+    known, means = read_rows(arguments.rows)
     rows = [row for row in known if arguments.name.lower() in row.name]
     if not rows:
         parser.error(f"no row's name contains \"{arguments.name}\". The rows: {', '.join(row.name for row in known)}")
@@ -253,6 +281,7 @@ def main() -> int:
         return 0
 
     results = run_rows(rows, arguments.rounds, arguments.build.resolve())
+    results += judge_means(means, results)
     print_table(results)
     if arguments.json:
         arguments.json.write_text(json.dumps(results, indent=2) + "\n")

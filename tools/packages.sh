@@ -18,6 +18,8 @@ packages_of() {
     shell) echo git shellcheck ;;
     python) echo git mypy flake8 ;;
     selftest | tidy) echo git python3 clang-19 clang-tidy-19 clang-tools-19 ;;
+    conformance) echo python3 gfortran gcc-12-source xz-utils ;;
+    opencoarrays) echo gfortran libcoarrays-openmpi-dev openmpi-bin ;;
     *) die "there is no group of packages called \"$1\"" ;;
   esac
 }

@@ -63,6 +63,19 @@ class BenchTest(Sandbox):
         self.assertEqual([row["name"] for row in self.results()], ["two"])
         self.assertIn("The rows: one, two", self.bench(2, rows, "three"))
 
+    def test_gives_the_geometric_mean_only_when_all_its_rows_were_measured(self) -> None:
+        def rows(status: int) -> str:
+            return (ROW.format(name="one", status=0) + BUDGET + ROW.format(name="two", status=status)
+                    + BUDGET.replace("5", "20") + '[[mean]]\nname = "both"\nof = ["one", "two"]\nmust = 11\n')
+
+        self.assertRegex(self.bench(0, rows(0)), r"both +geometric mean +10.00 +11 +BELOW ITS MUST")
+        self.assertAlmostEqual(self.results()[-1]["ratio"], 10)
+        for status, name in [(0, "one"), (1, "")]:
+            (self.root / "order").unlink()
+            self.bench(status, rows(status), name)
+            self.assertNotIn("both", [row["name"] for row in self.results()])
+        self.assertIn("rows that exist", self.bench(1, rows(0).replace('"two"]', '"three"]')))
+
     def test_times_a_whole_command_on_its_cores_and_gives_a_hung_peer_another_try(self) -> None:
         self.write("build/bench/bin/stall", STALL, mode=0o755)
         fields = 'peers = { moody = "stall moody" }\ntimed_whole = true\ncores = 1\npeer_hangs_after = 2\n'
