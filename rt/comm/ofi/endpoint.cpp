@@ -97,6 +97,7 @@ void fabric_endpoint::read_limits() {
   transmit_depth = std::min(info->tx_attr->size, most_transmits);
   if (receive_depth == 0 || transmit_depth == 0) throw failure(CORBEL_SYSTEM_ERROR, "its queues have no room");
   inject_bytes = info->tx_attr->inject_size;
+  confirms_writes = completes_writes_early(info->fabric_attr->prov_name);
   const std::uint64_t modes = info->mode | info->tx_attr->mode | info->rx_attr->mode;
   if ((modes & FI_MSG_PREFIX) != 0) prefix_bytes = info->ep_attr->msg_prefix_size;
   rules = {.registers_local = demands(FI_MR_LOCAL),
@@ -152,6 +153,7 @@ std::string fabric_endpoint::describe() const {
                                      {demands(FI_MR_VIRT_ADDR), "virtual addresses"},
                                      {demands(FI_MR_PROV_KEY), "its own keys"},
                                      {demands(FI_MR_ENDPOINT), "regions bound to the endpoint"},
+                                     {confirms_writes, "a read after each put"},
                                      {prefix_bytes != 0, "a message prefix"},
                                      {wait_fd < 0, "no wait descriptor"}}) {
     if (holds) text += fmt::format(", {}", words);

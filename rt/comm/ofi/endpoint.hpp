@@ -10,6 +10,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <unordered_set>
 
 #include "rt/comm/ofi/library.hpp"
@@ -26,6 +27,10 @@ struct fid_closer {
 
 template <class Object>
 using fid_ptr = std::unique_ptr<Object, fid_closer>;
+
+// verbs completes a write once the far NIC has it, which may be before the far memory does. The layer over it accepts
+// FI_DELIVERY_COMPLETE and changes nothing. A read that follows the write is answered only when that has landed.
+inline bool completes_writes_early(std::string_view provider) noexcept { return provider.starts_with("verbs"); }
 
 // Calls on it must not overlap.
 struct fabric_endpoint {
@@ -51,6 +56,7 @@ struct fabric_endpoint {
   bool deregister(const registration& made) noexcept;
 
   memory_rules rules{};
+  bool confirms_writes = false;  // by a read
   std::size_t prefix_bytes = 0;  // that the provider wants before each message
   std::size_t inject_bytes = 0;
   std::size_t receive_depth = 0;

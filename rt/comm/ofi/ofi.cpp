@@ -33,7 +33,7 @@ constexpr std::chrono::microseconds longest_pause{1000};
 provider_wishes wishes_of(const boot::identity& who, const options& chosen) {
   const bool one_host = std::ranges::adjacent_find(who.host_labels, std::not_equal_to()) == who.host_labels.end();
   const bool is_loopback = who.address == "::1" || who.address.starts_with("127.");
-  return {chosen.provider, chosen.interface, one_host && !is_loopback ? "127.0.0.1" : who.address, one_host,
+  return {chosen.provider, one_host && !is_loopback ? "127.0.0.1" : who.address, one_host,
           chosen.atomics == atomics_choice::nic};
 }
 
@@ -57,6 +57,7 @@ class ofi_transport final : public fabric_transport {
     prefix_ = net_->prefix_bytes;
     slots_.emplace(*net_, who.locales);
     creditors_.reserve(peers_.size());
+    unconfirmed_.reserve(net_->transmit_depth);
     for (slot& each : slots_->receive_slots()) unposted_.push_back(&each);
     catch_up();
   }
@@ -112,7 +113,9 @@ class ofi_transport final : public fabric_transport {
       const auto hold = gate_.enter_if_free();
       if (!hold || !net_) return false;
       catch_up();
-      if (!read_completions(found)) return false;
+      const bool completed = read_completions(found);
+      confirm_writes(found);
+      if (!completed && found.ended == 0) return false;
       pause_ = shortest_pause;
     }
     // Without the lock, since both may send.
@@ -125,7 +128,7 @@ class ofi_transport final : public fabric_transport {
     gate_.let_others_in();
     auto hold = gate_.enter();
     if (!net_ || (net_->wait_fd >= 0 && !net_->may_sleep())) return;
-    if (net_->wait_fd < 0 || !unposted_.empty() || !creditors_.empty()) {
+    if (net_->wait_fd < 0 || !unposted_.empty() || !creditors_.empty() || !unconfirmed_.empty()) {
       deadline = std::min(deadline, clock::now() + pause_);
       pause_ = std::min(2 * pause_, longest_pause);
     }
@@ -225,6 +228,16 @@ class ofi_transport final : public fabric_transport {
     });
   }
 
+  // So is a confirmation that finds none, or whose fault would find none in `found`.
+  void confirm_writes(harvest& found) noexcept {
+    std::erase_if(unconfirmed_, [&](slot* own) {
+      if (found.ended == found.endings.size()) return false;
+      const ssize_t result = post_confirmation(*net_, address_of(own->peer), *own, slots_->descriptor());
+      if (result != 0 && result != -FI_EAGAIN) complete(*own, 0, fabric_error_text(result), found);
+      return result != -FI_EAGAIN;
+    });
+  }
+
   bool read_completions(harvest& found) noexcept {
     std::array<fi_cq_msg_entry, completions_per_poll> entries;
     const ssize_t count = fi_cq_read(net_->completions.get(), entries.data(), entries.size());
@@ -254,7 +267,8 @@ class ofi_transport final : public fabric_transport {
   void complete(slot& own, std::size_t bytes, const char* fault, harvest& found) noexcept {
     if (own.holds == slot::receive) return admit(own, bytes, found);
     if (own.holds == slot::packet && fault != nullptr) above_.unreachable(own.peer, fault);
-    if (own.holds == slot::operation) {
+    if (own.holds == slot::unconfirmed_write && fault == nullptr) return unconfirmed_.push_back(&own);
+    if (own.holds == slot::operation || own.holds == slot::unconfirmed_write) {
       if (own.result != nullptr && fault == nullptr) std::memcpy(own.result, own.buffer, own.result_bytes);
       found.endings[found.ended++] = {own.told, fault};
     }
@@ -308,7 +322,8 @@ class ofi_transport final : public fabric_transport {
   std::unique_ptr<fabric_endpoint> net_;  // null once closed; after the slots, so that it lets go of them first
   std::vector<peer_state> peers_;
   std::vector<slot*> unposted_;
-  std::vector<int> creditors_;  // peers that are owed so much that it must go back by itself
+  std::vector<slot*> unconfirmed_;  // writes that have completed, and whose read has yet to be posted
+  std::vector<int> creditors_;      // peers that are owed so much that it must go back by itself
   int last_injected_ = -1;
   std::chrono::microseconds pause_ = shortest_pause;
 };

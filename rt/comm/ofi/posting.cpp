@@ -1,4 +1,4 @@
-// Each operation completes only when it has taken effect at both ends, so none depends on the provider's ordering.
+// Each operation ends only when it has taken effect at both ends, so none depends on the order of others.
 #include "rt/comm/ofi/posting.hpp"
 
 #include <rdma/fi_rma.h>
@@ -28,9 +28,12 @@ ssize_t post_transfer(const fabric_endpoint& net, fi_addr_t peer, const fabric_o
   }
   const fi_rma_iov remote{what.address, what.bytes, what.key};
   const fi_msg_rma request{&local, &descriptor, 1, peer, &remote, 1, &own, 0};
+  if (!what.writes) return fi_readmsg(net.endpoint.get(), &request, FI_COMPLETION);
   // By default a write completes when it has left, which says nothing of its arrival.
-  return what.writes ? fi_writemsg(net.endpoint.get(), &request, FI_COMPLETION | FI_DELIVERY_COMPLETE)
-                     : fi_readmsg(net.endpoint.get(), &request, FI_COMPLETION);
+  if (!net.confirms_writes) return fi_writemsg(net.endpoint.get(), &request, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+  own.holds = slot::unconfirmed_write;
+  own.last_byte = {what.address + what.bytes - 1, 1, what.key};
+  return fi_writemsg(net.endpoint.get(), &request, FI_COMPLETION);
 }
 
 // Always in the form that fetches. That costs no more than a confirmed delivery, and more NICs have it.
@@ -63,6 +66,13 @@ ssize_t post_operation(const fabric_endpoint& net, fi_addr_t peer, const fabric_
   own.told = what.told;
   own.result = nullptr;
   return (what.atomic != nullptr ? post_atomic : post_transfer)(net, peer, what, own, buffer_descriptor);
+}
+
+ssize_t post_confirmation(const fabric_endpoint& net, fi_addr_t peer, slot& own, void* buffer_descriptor) noexcept {
+  own.holds = slot::operation;
+  const iovec local{own.buffer, 1};
+  const fi_msg_rma request{&local, &buffer_descriptor, 1, peer, &own.last_byte, 1, &own, 0};
+  return fi_readmsg(net.endpoint.get(), &request, FI_COMPLETION);
 }
 
 }  // namespace corbel::rt::comm

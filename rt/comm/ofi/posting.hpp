@@ -12,4 +12,7 @@ namespace corbel::rt::comm {
 ssize_t post_operation(const fabric_endpoint& net, fi_addr_t peer, const fabric_operation& what, slot& own,
                        void* buffer_descriptor) noexcept;
 
+// For an unconfirmed write that has completed: the read with which it ends. Returns libfabric's result.
+ssize_t post_confirmation(const fabric_endpoint& net, fi_addr_t peer, slot& own, void* buffer_descriptor) noexcept;
+
 }  // namespace corbel::rt::comm

@@ -56,14 +56,18 @@ std::vector<provider_candidate> candidates_for(std::string_view named, bool one_
   return all;
 }
 
-// No order is asked for, and none is relied on: messages may arrive in any, and a transfer counts only once it has been
-// delivered.
+// Messages may arrive in any order, and a transfer counts only once it has been delivered. The one order that is relied
+// on is that of a write and the read that confirms it.
 std::shared_ptr<fi_info> hints_for(std::string_view name, bool atomics) {
   auto hints = owned_info(libfabric.dupinfo(nullptr));
   hints->caps = FI_MSG | FI_RMA | (atomics ? FI_ATOMIC : 0);
   hints->mode = honoured_modes;
   hints->ep_attr->type = FI_EP_RDM;
-  hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
+  if (completes_writes_early(name)) {
+    hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_RMA_RAW;
+  } else {
+    hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
+  }
   hints->domain_attr->mr_mode = honoured_mr_modes;
   hints->domain_attr->threading = FI_THREAD_DOMAIN;
   hints->domain_attr->control_progress = FI_PROGRESS_MANUAL;
@@ -85,14 +89,13 @@ std::shared_ptr<fi_info> find_offer(std::string_view name, const provider_wishes
     return nullptr;
   }
   const auto offers = owned_info(first);
-  const fi_info* best = nullptr;
   for (const fi_info* offer = first; offer != nullptr; offer = offer->next) {
     // The direct form of efa leaves to its caller the messages that are longer than one frame.
-    if (!is_called(offer->fabric_attr->prov_name, name) || is_called(offer->fabric_attr->name, "efa-direct")) continue;
-    const auto is_named = [&](const fi_info* each) { return is_called(each->domain_attr->name, wanted.interface); };
-    if (best == nullptr || (!on_address && is_named(offer) && !is_named(best))) best = offer;
+    if (is_called(offer->fabric_attr->prov_name, name) && !is_called(offer->fabric_attr->name, "efa-direct")) {
+      return owned_info(libfabric.dupinfo(offer));
+    }
   }
-  return best != nullptr ? owned_info(libfabric.dupinfo(best)) : nullptr;
+  return nullptr;
 }
 
 // Throws a failure that says why not.
@@ -148,7 +151,7 @@ std::vector<provider_finding> survey_providers(std::string_view provider) {
   }
   std::vector<provider_finding> found{{"libfabric", libfabric_version()}};
   for (const provider_candidate& each : candidates_for(provider, false)) {
-    provider_wishes wanted{"", "", "127.0.0.1"};
+    provider_wishes wanted{"", "127.0.0.1"};
     std::string verdict;
     try {
       verdict = "usable: " + open_candidate(each, wanted)->describe();

@@ -11,10 +11,9 @@ namespace corbel::rt::comm {
 struct fabric_endpoint;
 
 struct provider_wishes {
-  std::string provider;   // as the user named it, or empty
-  std::string interface;  // the same
-  std::string address;    // numeric; what a provider that runs over IP listens on
-  bool one_host = true;   // then no network hardware is used unless `provider` names it
+  std::string provider;  // as the user named it, or empty
+  std::string address;   // numeric; what a provider that runs over IP listens on
+  bool one_host = true;  // then no network hardware is used unless `provider` names it
   bool atomics = false;
 };
 

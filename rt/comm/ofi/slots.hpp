@@ -2,6 +2,7 @@
 #pragma once
 
 #include <rdma/fabric.h>
+#include <rdma/fi_rma.h>
 
 #include <array>
 #include <cstddef>
@@ -19,13 +20,15 @@ struct slot {
   fi_context2 context;
   // The provider's prefix, then room for a packet or a bounced transfer.
   std::byte* buffer;
-  enum : std::uint8_t { receive, packet, credit, operation } holds;
+  enum : std::uint8_t { receive, packet, credit, operation, unconfirmed_write } holds;
   int peer;
 
   // For an operation. `result_bytes` from the start of the buffer go to `result`.
   std::array<completion*, 3> told;
   void* result;
   std::size_t result_bytes;
+
+  fi_rma_iov last_byte;  // of an unconfirmed write
 };
 
 // A peer that is stopped keeps its slots for as long as it likes. So half of them are reserved for peers that hold

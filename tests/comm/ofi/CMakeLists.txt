@@ -27,7 +27,7 @@ function(strict_job_test program shape label rules)
 endfunction()
 
 foreach(program comm comm_access)
-  strict_job_test(${program} verbs whole "verbs,local,virt,allocated,prov_key,context,small"
+  strict_job_test(${program} verbs whole "verbs,local,virt,allocated,prov_key,context,rx_cq_data,small"
                   -n 3 --workers 2 --transport ofi --provider verbs)
   strict_job_test(${program} efa whole "efa,local,virt,allocated,prov_key,context2,prefix,no_inject,disorder"
                   -n 2 --workers 1 --provider efa)

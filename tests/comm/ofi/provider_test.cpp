@@ -79,10 +79,29 @@ class rule : public testing::TestWithParam<const char*> {};
 // Each alone, since code that confuses two of them passes when both are in force.
 INSTANTIATE_TEST_SUITE_P(each, rule,
                          testing::Values("local", "virt", "allocated", "prov_key", "endpoint", "context", "context2",
-                                         "prefix", "small", "no_inject", "no_wait", "disorder", "local,allocated"),
+                                         "prefix", "small", "no_inject", "no_wait", "disorder", "local,allocated",
+                                         "async_iov,rx_cq_data,rma_event"),
                          as_name);
 
 TEST_P(rule, is_kept_with_local_buffers_anywhere) { EXPECT_EQ(succeeds(on_device(GetParam(), 2, "anywhere")), ""); }
+
+TEST(rules, a_put_that_verbs_completes_early_has_landed_when_it_returns) {
+  EXPECT_EQ(succeeds(under("verbs,local,virt,disorder", ofi_job(2, {"--provider", "verbs"}, "anywhere"))), "");
+  EXPECT_EQ(succeeds(under("verbs", ofi_job(2, {"--provider", "verbs", "--atomics", "nic"}, "use"))), "");
+}
+
+// The tests above can fail: a rule that Corbel is not told of, and so does not keep, ends the job.
+TEST(rules, are_enforced_by_the_mock) {
+  for (const auto& [kept_secret, fault] : {std::pair{"local", "a local buffer has a descriptor"},
+                                           {"virt", "a remote address is virtual"},
+                                           {"allocated", "a sparse segment is not pinned whole"},
+                                           {"endpoint", "a key is read after its region was enabled"},
+                                           {"small", "a queue is not overrun"},
+                                           {"no_inject", "at most inject_size"},
+                                           {"early", "not true that a put arrives"}}) {
+    EXPECT_THAT(run(on_device(std::string("secret,") + kept_secret, 2, "anywhere")).err, HasSubstr(fault));
+  }
+}
 
 TEST(pinning, a_piece_is_recalled_before_it_is_purged_and_its_neighbours_stay_in_reach) {
   EXPECT_EQ(succeeds(on_device(pinning, 3, "purge")), "");
@@ -128,7 +147,7 @@ TEST(choice, leaves_the_hardware_alone_on_one_host) {
 }
 
 TEST(choice, refuses_a_provider_that_demands_what_corbel_does_not_do) {
-  for (const char* const demand : {"raw", "buffered"}) {
+  for (const char* const demand : {"raw", "mmu_notify", "buffered"}) {
     EXPECT_THAT(fails(on_device(demand, 2, "use")), HasSubstr("cxi: not offered"));
   }
   EXPECT_THAT(fails(on_device("tiny", 2, "use")), HasSubstr("cxi: its messages hold 8192 bytes"));
@@ -136,8 +155,8 @@ TEST(choice, refuses_a_provider_that_demands_what_corbel_does_not_do) {
 
 TEST(choice, must_be_the_same_on_all_locales) {
   const scratch_dir folder;
-  const char* const first_or_other = R"(mkdir "$0/first" 2>/dev/null && export CORBEL_PROVIDER=efa; exec "$@")";
-  EXPECT_THAT(fails(under("efa", ofi_job(2, {"sh", "-c", first_or_other, folder.path()}, "use"))),
+  const char* const first_or_other = R"(mkdir "$0/first" 2>/dev/null && export CORBEL_TEST_FABRIC=efa; exec "$@")";
+  EXPECT_THAT(fails(under("verbs", on_two_hosts(ofi_job(2, {"sh", "-c", first_or_other, folder.path()}, "use")))),
               AllOf(HasSubstr("locale 1 uses the provider"), HasSubstr("efa"), HasSubstr("--provider")));
 }
 

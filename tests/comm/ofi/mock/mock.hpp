@@ -3,13 +3,16 @@
 //
 // CORBEL_TEST_FABRIC lists the rules, with commas between them:
 //
-//   local virt allocated prov_key endpoint raw   the mr_mode bit of that name
-//   context context2 prefix buffered             the mode bit of that name
+//   local virt allocated prov_key endpoint rma_event raw mmu_notify   the mr_mode bit of that name
+//   context context2 prefix async_iov rx_cq_data buffered             the mode bit of that name
 //   small          short queues, a small inject size, and transfers little longer than a packet
 //   tiny           messages shorter than a packet
 //   no_inject      an inject size of zero
 //   no_wait        no wait descriptor
 //   disorder       completions come in reverse, and every seventh post must be tried again
+//   early          a write completes at once, and lands only before the next read from its peer; verbs always has this
+//   lossy          every message fails
+//   secret         the other rules are enforced, but not announced
 //   memlock        at most 12 MiB can be registered
 //   no_float_max   atomics are advertised, but one is missing
 //   cxi efa verbs  that provider exists; with "broken_" before it, it is offered but does not open
@@ -37,6 +40,7 @@ struct limits {
 };
 // As last offered.
 extern limits offered;
+extern bool writes_complete_early;
 
 // Gives an object a table of its own, which starts as a copy of the real one.
 template <class Table>

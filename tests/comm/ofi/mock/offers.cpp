@@ -13,6 +13,7 @@
 namespace mock {
 
 limits offered{};
+bool writes_complete_early = false;
 
 bool has(std::string_view rule) {
   static const std::string& all = *[] {
@@ -50,11 +51,13 @@ Function* real_entry(const char* name) {
 int demanded_mr_modes() {
   return (has("local") ? FI_MR_LOCAL : 0) | (has("virt") ? FI_MR_VIRT_ADDR : 0) |
          (has("allocated") ? FI_MR_ALLOCATED : 0) | (has("prov_key") ? FI_MR_PROV_KEY : 0) |
-         (has("endpoint") ? FI_MR_ENDPOINT : 0) | (has("raw") ? FI_MR_RAW : 0);
+         (has("endpoint") ? FI_MR_ENDPOINT : 0) | (has("rma_event") ? FI_MR_RMA_EVENT : 0) |
+         (has("raw") ? FI_MR_RAW : 0) | (has("mmu_notify") ? FI_MR_MMU_NOTIFY : 0);
 }
 
 std::uint64_t demanded_modes() {
   return (has("context") ? FI_CONTEXT : 0) | (has("context2") ? FI_CONTEXT2 : 0) | (has("prefix") ? FI_MSG_PREFIX : 0) |
+         (has("async_iov") ? FI_ASYNC_IOV : 0) | (has("rx_cq_data") ? FI_RX_CQ_DATA : 0) |
          (has("buffered") ? FI_BUFFERED_RECV : 0);
 }
 
@@ -69,9 +72,7 @@ void rename(char*& name, const char* to) {
 
 limits real_limits{};
 
-void make_strict(fi_info& offer) {
-  offer.mode = offer.tx_attr->mode = offer.rx_attr->mode = demanded_modes();
-  offer.domain_attr->mr_mode = demanded_mr_modes();
+void choose_limits(const fi_info& offer) {
   offered = real_limits = {0, offer.tx_attr->inject_size, offer.ep_attr->max_msg_size, offer.tx_attr->size,
                            offer.rx_attr->size};
   if (has("small")) offered = {0, 48, 20'003, 8, 4};
@@ -86,6 +87,12 @@ void set_limits(fi_info& info, const limits& to) {
   info.ep_attr->max_msg_size = to.longest;
   info.tx_attr->size = to.transmits;
   info.rx_attr->size = to.receives;
+}
+
+void announce_rules(fi_info& offer) {
+  offer.mode = offer.tx_attr->mode = offer.rx_attr->mode = demanded_modes();
+  offer.domain_attr->mr_mode = demanded_mr_modes();
+  set_limits(offer, offered);
 }
 
 // The hints or the offer as the real provider knows them.
@@ -151,8 +158,11 @@ int fi_getinfo(std::uint32_t version, const char* node, const char* service, std
   *info = kept != nullptr ? REAL(fi_dupinfo)(kept) : nullptr;
   REAL(fi_freeinfo)(all);
   if (*info == nullptr) return -FI_ENODATA;
-  mock::make_strict(**info);
-  mock::set_limits(**info, mock::offered);
+  mock::choose_limits(**info);
+  if (!mock::has("secret")) mock::announce_rules(**info);
+  const bool is_verbs = mock::family_of(hints->fabric_attr->prov_name) == "verbs";
+  mock::require(!is_verbs || (hints->tx_attr->msg_order & FI_ORDER_RMA_RAW) != 0, "an order that is used is asked for");
+  mock::writes_complete_early = is_verbs || mock::has("early");
   mock::rename((*info)->fabric_attr->prov_name, hints->fabric_attr->prov_name);
   return 0;
 }

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
+#include <list>
 #include <map>
 #include <span>
 #include <vector>
@@ -30,6 +32,18 @@ fi_ops_cq real_queue, own_queue;
 std::map<void*, open_operation>& open_operations = *new std::map<void*, open_operation>;
 std::size_t open_receives = 0;
 unsigned posts = 0;
+
+// The contexts of messages that are yet to be reported as failed. Null for one that was injected.
+std::deque<void*>& lost_messages = *new std::deque<void*>;
+
+// A write that has completed early. It is its own context once it is posted.
+struct late_write {
+  fi_addr_t peer;
+  fi_rma_iov remote;
+  std::vector<char> bytes;
+  bool posted = false;
+};
+std::list<late_write>& late_writes = *new std::list<late_write>;
 
 std::size_t context_bytes() {
   if (has("context2")) return sizeof(fi_context2);
@@ -81,11 +95,17 @@ ssize_t post_receive(fid_ep* endpoint, void* buffer, std::size_t bytes, void* de
   });
 }
 
+ssize_t lose_message(void* context) {
+  lost_messages.push_back(context);
+  return 0;
+}
+
 ssize_t post_send(fid_ep* endpoint, const void* buffer, std::size_t bytes, void* descriptor, fi_addr_t to,
                   void* context) {
   require(bytes - offered.prefix <= offered.longest, "a message is at most max_msg_size");
   check_local(buffer, bytes, descriptor, FI_SEND);
   return track(context, {false, {}}, [&] {
+    if (has("lossy")) return lose_message(context);
     return real_messages.send(endpoint, after_prefix(buffer, bytes), bytes - offered.prefix, nullptr, to, context);
   });
 }
@@ -93,13 +113,42 @@ ssize_t post_send(fid_ep* endpoint, const void* buffer, std::size_t bytes, void*
 ssize_t post_inject(fid_ep* endpoint, const void* buffer, std::size_t bytes, fi_addr_t to) {
   require(bytes - offered.prefix <= offered.inject, "an injected message is at most inject_size");
   if (must_try_again()) return -FI_EAGAIN;
+  if (has("lossy")) return lose_message(nullptr);
   return real_messages.inject(endpoint, after_prefix(buffer, bytes), bytes - offered.prefix, to);
+}
+
+// For a write that completes early, a read stands in. So its completion is a real one, and a wrong key is refused.
+ssize_t real_write(fid_ep* endpoint, const fi_msg_rma& request, std::uint64_t flags) {
+  if (!writes_complete_early) return real_transfers.writemsg(endpoint, &request, flags);
+  static char ignored;
+  const fi_rma_iov& remote = request.rma_iov[0];
+  const ssize_t result =
+      real_transfers.read(endpoint, &ignored, 1, nullptr, request.addr, remote.addr, remote.key, request.context);
+  const auto* const first = static_cast<const char*>(request.msg_iov[0].iov_base);
+  if (result == 0) late_writes.push_back({request.addr, remote, {first, first + remote.len}});
+  return result;
+}
+
+ssize_t real_read(fid_ep* endpoint, const fi_msg_rma& request, std::uint64_t flags) {
+  for (late_write& each : late_writes) {
+    if (each.posted || each.peer != request.addr) continue;
+    const ssize_t result = real_transfers.write(endpoint, each.bytes.data(), each.bytes.size(), nullptr, each.peer,
+                                                each.remote.addr, each.remote.key, &each);
+    if (result != 0) return result;
+    each.posted = true;
+  }
+  return real_transfers.readmsg(endpoint, &request, flags);
+}
+
+bool end_late_write(const fi_cq_msg_entry& entry) {
+  return late_writes.remove_if([&](const late_write& each) { return &each == entry.op_context; }) != 0;
 }
 
 template <bool Writes>
 ssize_t post_transfer(fid_ep* endpoint, const fi_msg_rma* request, std::uint64_t flags) {
   require(request->iov_count == 1 && request->rma_iov_count == 1, "a transfer has one buffer at each end");
-  require(!Writes || (flags & FI_DELIVERY_COMPLETE) != 0, "a write is not taken to have arrived when it has left");
+  require(!Writes || writes_complete_early || (flags & FI_DELIVERY_COMPLETE) != 0,
+          "a write is not taken to have arrived when it has left");
   const iovec& local = request->msg_iov[0];
   require(local.iov_len <= offered.longest, "a transfer is at most max_msg_size");
   int* const used = check_local(local.iov_base, local.iov_len, request->desc != nullptr ? request->desc[0] : nullptr,
@@ -110,7 +159,7 @@ ssize_t post_transfer(fid_ep* endpoint, const fi_msg_rma* request, std::uint64_t
   real.desc = nullptr;
   real.rma_iov = &remote;
   return track(request->context, {false, {used}},
-               [&] { return (Writes ? real_transfers.writemsg : real_transfers.readmsg)(endpoint, &real, flags); });
+               [&] { return (Writes ? real_write : real_read)(endpoint, real, flags); });
 }
 
 std::size_t bytes_of(fi_datatype type) { return type == FI_INT32 || type == FI_UINT32 || type == FI_FLOAT ? 4 : 8; }
@@ -151,16 +200,27 @@ int is_fetch_valid(fid_ep* endpoint, fi_datatype type, fi_op op, std::size_t* co
 }
 
 ssize_t read_queue(fid_cq* queue, void* buffer, std::size_t room) {
+  if (!lost_messages.empty()) return -FI_EAVAIL;
   const ssize_t count = real_queue.read(queue, buffer, room);
-  const std::span entries(static_cast<fi_cq_msg_entry*>(buffer), count > 0 ? static_cast<std::size_t>(count) : 0);
+  if (count <= 0) return count;
+  auto* const first = static_cast<fi_cq_msg_entry*>(buffer);
+  const std::span entries(first, std::remove_if(first, first + count, end_late_write));
   for (fi_cq_msg_entry& entry : entries) {
     if (finish(entry.op_context)) entry.len += offered.prefix;
   }
   if (has("disorder")) std::ranges::reverse(entries);
-  return count;
+  return entries.empty() ? -FI_EAGAIN : std::ssize(entries);
 }
 
 ssize_t read_error(fid_cq* queue, fi_cq_err_entry* entry, std::uint64_t flags) {
+  if (!lost_messages.empty()) {
+    entry->op_context = lost_messages.front();
+    entry->flags = FI_MSG | FI_SEND;
+    entry->err = FI_EHOSTUNREACH;
+    lost_messages.pop_front();
+    finish(entry->op_context);
+    return 1;
+  }
   const ssize_t count = real_queue.readerr(queue, entry, flags);
   if (count == 1) finish(entry->op_context);
   return count;
