@@ -122,8 +122,10 @@ std::vector<std::string> membership::all_gather(std::string_view mine) {
   return launcher_->all_gather(mine);
 }
 
-void membership::barrier() {
+// Peers close their ports as they end, and a locale that is slower than they are must not take that for a loss.
+void membership::part() {
   if (who_.locales > 1) launcher_->barrier();
+  if (watchdog_ && !has_launcher()) watchdog_->leave({});
 }
 
 void membership::finish(bool fail_for_leaks) {

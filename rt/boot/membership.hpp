@@ -43,11 +43,12 @@ class membership {
   // From now on, if the launcher, a locale or a link is lost, `last_rites` runs on another thread and the process ends.
   void watch(void (*last_rites)() noexcept);
 
-  // Every locale's bytes, by locale. Both block the thread until all have called them.
+  // Every locale's bytes, by locale. Blocks the thread until all have called it.
   std::vector<std::string> all_gather(std::string_view mine);
-  void barrier();
 
-  // After a last barrier: tells the launcher and the other locales that this one's end is an orderly one.
+  // A barrier, after which this locale needs no other, and none needs this one.
+  void part();
+  // After `part`: tells the launcher that this locale's end is an orderly one.
   void finish(bool fail_for_leaks);
   // Unless it has finished, tells the others that this locale is leaving them. `deed` reads well after "locale N".
   void abandon(std::string_view deed) noexcept;

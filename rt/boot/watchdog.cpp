@@ -123,13 +123,15 @@ void watchdog::run() noexcept {
       return orders_;
     }();
 
+    std::optional<loss> lost;
     if (peers_) {
-      std::optional<loss> lost = peers_->lines.serve();
+      lost = peers_->lines.serve();
       if (!lost) lost = peers_->links.serve();
       // A locale that is failing by itself has its own words and status.
       if (lost && given.leave_with.value_or("").empty()) end_locale(*lost);
     }
-    if (given.leave_with && (!peers_ || !given.leave_with->empty() || peers_->lines.is_complete())) {
+    // A neighbour that has yet to connect would find nobody, and blame the network. It comes, unless something is lost.
+    if (given.leave_with && (!peers_ || lost || peers_->lines.is_complete())) {
       if (peers_) peers_->lines.hang_up(*given.leave_with);
       return;
     }

@@ -37,7 +37,8 @@ class watchdog {
   watchdog& operator=(const watchdog&) = delete;
   ~watchdog();
 
-  // Ends the thread. With no cause, every locale must have finished; with one, the others end and give it.
+  // Ends the thread, once every neighbour has connected. With no cause, every locale must have finished; with one, the
+  // others end and give it.
   void leave(std::string_view cause) noexcept;
   void detach() noexcept;
 

@@ -131,7 +131,7 @@ void finish(job_state& job) {
   // The other locales serve the gathering while they wait here.
   comm::finish_barrier();
   // A locale's last messages may still be on their way, so none closes its transport until all have had theirs.
-  job.membership->barrier();
+  job.membership->part();
   stop_layers();
 
   // So that the report follows the program's own last words.

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <deque>
 #include <filesystem>
+#include <future>
 #include <numeric>
 
 #include "rt/base/bytes.hpp"
@@ -118,6 +119,23 @@ TEST(lifelines, tell_a_death_from_news_and_from_an_orderly_end) {
   const loss heard = other.next_loss(1);
   EXPECT_THAT(heard.cause, testing::StartsWith("bad\\x1b news!"));
   EXPECT_FALSE(heard.first_hand);
+}
+
+TEST(lifelines, a_locale_that_fails_at_once_keeps_its_last_word_for_a_neighbour_that_is_late) {
+  unique_fd late_listener = listen_on_host();
+  unique_fd failing_listener = listen_on_host();
+  directory job{0, 1, 2s, {0, 0}, {endpoint_of(late_listener.get()), endpoint_of(failing_listener.get())}, {"here"}};
+  peer_watch late(job, std::move(late_listener));
+  job.own = 1;
+  auto failing = std::make_unique<peer_watch>(job, std::move(failing_listener));
+  failing->lines.connect(60s);
+  watchdog watching(-1, std::move(failing), []() noexcept {});
+  const std::future left = std::async(std::launch::async, [&] { watching.leave("no provider"); });
+  EXPECT_EQ(left.wait_for(100ms), std::future_status::timeout);
+
+  late.lines.connect(60s);
+  left.wait();
+  EXPECT_EQ(late.lines.serve().value_or(loss{}).cause, "no provider");
 }
 
 TEST(lifelines, a_connection_without_the_key_does_nothing) {

@@ -14,5 +14,6 @@ corbel_test_program(hosts_with_mpi with_mpi.c)
 target_link_libraries(hosts_with_mpi PRIVATE MPI::MPI_C)
 
 corbel_plain_test(hosts SOURCES cluster.cpp failure_test.cpp launch_test.cpp network_test.cpp)
-target_compile_definitions(hosts PRIVATE CORBEL_MPIRUN="${CORBEL_MPIRUN}")
-add_dependencies(hosts comm corbel_cli hosts_scenarios hosts_with_mpi)
+target_compile_definitions(hosts PRIVATE CORBEL_MPIRUN="${CORBEL_MPIRUN}"
+                                         MOCK_FABRIC_DIR="${PROJECT_BINARY_DIR}/tests/mock-fabric")
+add_dependencies(hosts comm corbel_cli hosts_scenarios hosts_with_mpi mock_fabric)

@@ -1,4 +1,5 @@
 // A job that loses a process or a link ends everywhere, and one that has lost nothing does not.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <csignal>
@@ -26,6 +27,18 @@ class failure : public cluster {
     return mpirun(layout, {"--enable-recovery", "sh", "-c", R"(exec "$@" 2>>"$0")", scratch_.path() + "/errors"});
   }
   [[nodiscard]] std::string errors() const { return rt::read_file(scratch_.path() + "/errors").value_or(""); }
+
+  // Runs a job of two locales that is to fail, with `script` before each. Their shells outlive them, so only Corbel can
+  // end the job. mpirun is not waited for: with recovery, it may hang once all its processes have failed.
+  void expect_both_to_fail(const std::string& layout, const std::string& script) const {
+    scratch_.write("errors", "");
+    command what = careless_mpirun(layout);
+    what.argv.insert(what.argv.end(),
+                     {"sh", "-c", script + R"(; "$0" pairs; echo $?; exec sleep 100)", hosts_scenarios});
+    child launcher(what);
+    EXPECT_EQ(launcher.read_line(), "1");
+    EXPECT_EQ(launcher.read_line(), "1");
+  }
 };
 
 class failure_while : public failure, public testing::WithParamInterface<const char*> {};
@@ -77,10 +90,7 @@ TEST_F(failure, an_early_exit_is_named_with_its_status) {
 TEST_F(failure, a_locale_that_cannot_start_does_not_leave_the_others_waiting) {
   for (const auto& [variable, cause] : {std::pair{"CORBEL_WORKERS=many", "locale 1 cannot start: CORBEL_WORKERS"},
                                         {"FI_PROVIDER=none", "locale 1 on b cannot start: "}}) {
-    command what = careless_mpirun("ab");
-    what.argv.insert(what.argv.end(),
-                     {"sh", "-c", R"([ $PMIX_RANK = 0 ] || export "$1"; exec "$0" pairs)", hosts_scenarios, variable});
-    EXPECT_EQ(run(what).out, "");
+    expect_both_to_fail("ab", fmt::format("[ $PMIX_RANK = 0 ] || export {}", variable));
     EXPECT_THAT(errors(), HasSubstr(cause));
   }
 }
@@ -155,6 +165,27 @@ TEST_F(failure, a_locale_that_is_stopped_for_longer_than_the_timeout_is_not_lost
   const outcome ended = job.launcher.wait();
   EXPECT_EQ(ended.status, 0);
   EXPECT_EQ(ended.err, "");
+}
+
+TEST_F(failure, a_locale_that_is_slow_to_finish_does_not_take_the_others_end_for_a_cut) {
+  obedient_job job(mpirun(b_and_c_apart, {}));
+  job.order("put 1 4 1000");
+  job.order("hold 1 6");
+  job.launcher.write("finish\n");
+  const outcome ended = job.launcher.wait();
+  EXPECT_EQ(ended.status, 0);
+  EXPECT_EQ(ended.err, "");
+}
+
+TEST_F(failure, a_message_that_the_provider_loses_ends_the_job) {
+  for (const char* const rules : {"lossy", "lossy,no_inject"}) {
+    expect_both_to_fail(
+        "aa",
+        fmt::format("export LD_LIBRARY_PATH='{}' CORBEL_TEST_FABRIC=cxi,{} CORBEL_TRANSPORT=ofi CORBEL_PROVIDER=cxi",
+                    MOCK_FABRIC_DIR, rules));
+    EXPECT_THAT(errors(),
+                testing::ContainsRegex("the job: locale [01] on a: cannot reach locale [01]: .*No route to host"));
+  }
 }
 
 TEST_F(failure, an_outage_shorter_than_the_timeout_is_survived) {

@@ -2,12 +2,16 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <corbel/corbel.hpp>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
+#include <future>
 #include <iostream>
 #include <map>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "tests/comm/remote_block.hpp"
@@ -60,6 +64,19 @@ void compute_for_ever() {
   });
 }
 
+// As a reader that takes nothing would. The last thing that corbel_finalize does is to flush.
+void hold_up_output(int seconds) {
+  std::promise<void> held;
+  const std::future is_held = held.get_future();
+  std::thread([seconds, held = std::move(held)]() mutable {
+    ::flockfile(stdout);
+    held.set_value();
+    std::this_thread::sleep_for(std::chrono::seconds(seconds));
+    ::funlockfile(stdout);
+  }).detach();
+  is_held.wait();
+}
+
 // Prints every locale's process id, and then answers each line of input with "ok".
 void obey() {
   for (int locale = 0; locale < corbel::num_locales(); ++locale) {
@@ -77,6 +94,7 @@ void obey() {
         if (::fork() == 0) ::pause();
       });
     }
+    if (verb == "hold" && std::cin >> one >> other) corbel::on(one, [other] { hold_up_output(other); });
     if (verb == "talk") talk_for_ever();
     if (verb == "compute") compute_for_ever();
     std::cout << "ok" << std::endl;
