@@ -51,9 +51,9 @@ fi
 
 if [[ -f $headers/fetched ]] || fetch_headers; then
   {
-    printf '#include "%s"\n' rt/comm/ofi/*.cpp
+    printf '#include "%s"\n' rt/comm/ofi/*.cpp tests/comm/ofi/mock/*.cpp
     echo 'static_assert(FI_MAJOR_VERSION == 2);'
-  } | c++ -std=c++20 -fsyntax-only -Wall -Wextra -Werror -I. -Iinclude -isystem "$headers" -x c++ -
+  } | c++ -std=c++20 -fsyntax-only -Wall -Wextra -Werror -I. -Iinclude -isystem "$headers" -DREAL_LIBFABRIC='""' -x c++ -
 else
   not_tested "libfabric 2's headers, since apt could not fetch Debian 13's libfabric-dev."
 fi

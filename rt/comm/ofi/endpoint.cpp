@@ -32,6 +32,19 @@ int try_open(fid_ptr<Object>& slot, Open open) {
   return result;
 }
 
+// Wait sets are on their way out in libfabric 2, which has no provider that needs one. A build with its headers that
+// meets an older library does without.
+#if FI_MAJOR_VERSION < 2
+int open_wait_set(fid_fabric* fabric, fid_wait** made) noexcept {
+  fi_wait_attr by_descriptor{FI_WAIT_FD, 0};
+  return fi_wait_open(fabric, &by_descriptor, made);
+}
+bool is_quiet(fid_wait* set) noexcept { return fi_wait(set, 0) == -FI_ETIMEDOUT; }
+#else
+int open_wait_set(fid_fabric* /*fabric*/, fid_wait** /*made*/) noexcept { return -FI_ENOSYS; }
+bool is_quiet(fid_wait* /*set*/) noexcept { return false; }
+#endif
+
 std::uint64_t access_for(memory_use use) noexcept {
   switch (use) {
     case memory_use::source:
@@ -114,8 +127,7 @@ void fabric_endpoint::open_completions() {
   // In "net", fi_trywait does nothing: after the first completion the descriptor stays readable, and whoever waits on
   // it spins. A wait set has fi_wait, which clears it.
   if (std::string_view(info->fabric_attr->prov_name) == "net") {
-    fi_wait_attr by_descriptor{FI_WAIT_FD, 0};
-    try_open(wait_set, [&](auto out) { return fi_wait_open(fabric.get(), &by_descriptor, out); });
+    try_open(wait_set, [&](auto out) { return open_wait_set(fabric.get(), out); });
     queue.wait_obj = wait_set ? FI_WAIT_SET : FI_WAIT_NONE;
     queue.wait_set = wait_set.get();
   }
@@ -168,7 +180,7 @@ std::string fabric_endpoint::dialect() const {
 }
 
 bool fabric_endpoint::may_sleep() const noexcept {
-  if (wait_set) return fi_wait(wait_set.get(), 0) == -FI_ETIMEDOUT;
+  if (wait_set) return is_quiet(wait_set.get());
   fid* queue = &completions->fid;
   return fi_trywait(fabric.get(), &queue, 1) == FI_SUCCESS;
 }

@@ -55,10 +55,13 @@ int demanded_mr_modes() {
          (has("raw") ? FI_MR_RAW : 0) | (has("mmu_notify") ? FI_MR_MMU_NOTIFY : 0);
 }
 
+// FI_BUFFERED_RECV, which the headers of libfabric 2 no longer name.
+constexpr std::uint64_t buffered_receives = std::uint64_t{1} << 51U;
+
 std::uint64_t demanded_modes() {
   return (has("context") ? FI_CONTEXT : 0) | (has("context2") ? FI_CONTEXT2 : 0) | (has("prefix") ? FI_MSG_PREFIX : 0) |
          (has("async_iov") ? FI_ASYNC_IOV : 0) | (has("rx_cq_data") ? FI_RX_CQ_DATA : 0) |
-         (has("buffered") ? FI_BUFFERED_RECV : 0);
+         (has("buffered") ? buffered_receives : 0);
 }
 
 std::string family_of(std::string_view provider) { return std::string(provider.substr(0, provider.find(';'))); }
