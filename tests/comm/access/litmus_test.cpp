@@ -39,20 +39,24 @@ std::size_t rounds_to_run() {
 template <class Role>
 std::vector<std::vector<value>> race(int roles, std::size_t rounds, Role role) {
   const remote_block<value> arrivals(0);
+  const remote_block<value> begun(0);
   std::vector<std::vector<value>> seen(static_cast<std::size_t>(roles));
   coforall(roles, [&](index_t who) {
-    seen[static_cast<std::size_t>(who)] = on(static_cast<int>(who) % num_locales(), [=, arrivals = arrivals.ptr()] {
-      std::vector<value> own(rounds);
-      for (std::size_t round = 0; round < rounds; ++round) {
-        // They start together, but do not wait for long: another role may need this very core.
-        arrivals.add(1);
-        for (std::size_t looks = 0; looks < rounds / 100 && arrivals.load() < static_cast<value>(roles) * (round + 1);
-             ++looks) {
-        }
-        own[round] = role(who, 8 * round);
-      }
-      return own;
-    });
+    seen[static_cast<std::size_t>(who)] =
+        on(static_cast<int>(who) % num_locales(), [=, arrivals = arrivals.ptr(), begun = begun.ptr()] {
+          std::vector<value> own(rounds);
+          // Or a role that never blocks would end before its worker had sent the next one off.
+          for (begun.add(1); begun.load() < static_cast<value>(roles);) yield();
+          for (std::size_t round = 0; round < rounds; ++round) {
+            // They start together, but do not wait for long: another role may need this very core.
+            arrivals.add(1);
+            for (std::size_t looks = 0;
+                 looks < rounds / 100 && arrivals.load() < static_cast<value>(roles) * (round + 1); ++looks) {
+            }
+            own[round] = role(who, 8 * round);
+          }
+          return own;
+        });
   });
   return seen;
 }

@@ -314,10 +314,10 @@ TEST(strided, refuses_bad_shapes_as_does_indexed) {
   }
 }
 
-// What the kernel has counted on this process's TCP connections, in both directions.
+// What the kernel has counted on this process's TCP connections, without what it had to send again.
 struct wire_use {
-  std::uint64_t packets = 0;
-  std::uint64_t bytes = 0;
+  std::uint64_t packets = 0;  // sent; those received include the peer's repeats
+  std::uint64_t bytes = 0;    // both ways
 };
 
 wire_use wire_use_so_far() {
@@ -326,7 +326,7 @@ wire_use wire_use_so_far() {
     tcp_info facts{};
     socklen_t size = sizeof facts;
     if (::getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &facts, &size) != 0) continue;
-    all.packets += facts.tcpi_data_segs_out + facts.tcpi_data_segs_in;
+    all.packets += facts.tcpi_data_segs_out - facts.tcpi_total_retrans;
     all.bytes += facts.tcpi_bytes_sent - facts.tcpi_bytes_retrans + facts.tcpi_bytes_received;
   }
   return all;
@@ -346,21 +346,21 @@ wire_use wire_use_of(Action action) {
   return least;
 }
 
-TEST(over_tcp, a_small_operation_is_one_round_trip_and_a_scattered_one_a_few_packets) {
+TEST(over_tcp, a_small_operation_is_one_request_and_a_scattered_one_a_few_packets) {
   if (!is_on_another_host(last_locale())) GTEST_SKIP() << "needs a locale whose heap is not mapped";
   constexpr std::size_t count = 10'000;
   in_each_memory<std::uint64_t>(2 * count, [&](global_ptr<std::uint64_t> first) {
     if (!is_on_another_host(first.locale())) return;
     std::vector<std::uint64_t> data(count);
-    EXPECT_EQ(wire_use_of([&] { first.put(1); }).packets, 2U);
-    EXPECT_EQ(wire_use_of([&] { data[0] = first.get(); }).packets, 2U);
-    EXPECT_EQ(wire_use_of([&] { first.fetch_add(1); }).packets, 2U);
-    EXPECT_EQ(wire_use_of([&] { (first + 1).put_signal(std::span(data).first(100), signal_add(first)); }).packets, 2U);
+    EXPECT_EQ(wire_use_of([&] { first.put(1); }).packets, 1U);
+    EXPECT_EQ(wire_use_of([&] { data[0] = first.get(); }).packets, 1U);
+    EXPECT_EQ(wire_use_of([&] { first.fetch_add(1); }).packets, 1U);
+    EXPECT_EQ(wire_use_of([&] { (first + 1).put_signal(std::span(data).first(100), signal_add(first)); }).packets, 1U);
 
     // TCP may join messages into one packet, but their headers would still show in the bytes.
     const auto expect_few = [](wire_use used, std::uint64_t payload) {
-      // The most is 11 messages and their answers, on each of which a provider may spend several packets.
-      EXPECT_LT(used.packets, 100U);
+      // The most is 11 requests, on each of which a provider may spend several packets.
+      EXPECT_LT(used.packets, 50U);
       EXPECT_THAT(used.bytes, testing::AllOf(testing::Ge(payload), testing::Lt(payload + payload / 10)));
     };
     const auto indices = counting(count);
