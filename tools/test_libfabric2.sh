@@ -62,5 +62,6 @@ with=(env "LD_LIBRARY_PATH=$prefix/lib" "CORBEL_TEST_REAL_FABRIC=$prefix/lib/lib
 [[ $("${with[@]}" build/test/bin/corbel info) =~ libfabric\ +(2\.[0-9]+) ]] ||
   die "libfabric 2 does not load. To fetch it again, remove $prefix"
 echo "The library is version ${BASH_REMATCH[1]}."
-"${with[@]}" ctest --preset test --parallel "$jobs" --tests-regex \
-  '^comm_ofi\.|^comm_providers\.(real|nic_atomics)|^comm(_access)?\.(2_locales_ofi|5_locales_2_hosts|strict_verbs)$|idle.*/ofi'
+tests='^comm_ofi\.|^comm_providers\.(real|nic_atomics)|idle.*/ofi|^hosts\.launch\.the_remote_call_tests'
+tests+='|^comm(_access)?\.(2_locales_ofi|5_locales_2_hosts|strict_verbs)$'
+"${with[@]}" ctest --preset test --parallel "$jobs" --tests-regex "$tests"
