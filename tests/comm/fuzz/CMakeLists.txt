@@ -18,6 +18,7 @@ endfunction()
 if(NOT CORBEL_SANITIZE MATCHES "thread")
   fuzzer_test(1_host 1 CORBEL_TEST_HOSTS=1)
   fuzzer_test(2_hosts 2 CORBEL_TEST_HOSTS=2)
+  fuzzer_test(ofi 4 CORBEL_TEST_HOSTS=1 --transport ofi)
   # Keys are recalled and given back only where the provider pins pages.
   set(pinning "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:mock_fabric>" "CORBEL_TEST_FABRIC=verbs,local,virt,allocated,prov_key")
   fuzzer_test(2_hosts_pinned 3 "CORBEL_TEST_HOSTS=2;${pinning}" --provider verbs)
