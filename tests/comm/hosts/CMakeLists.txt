@@ -17,3 +17,7 @@ corbel_plain_test(hosts SOURCES cluster.cpp failure_test.cpp launch_test.cpp net
 target_compile_definitions(hosts PRIVATE CORBEL_MPIRUN="${CORBEL_MPIRUN}"
                                          MOCK_FABRIC_DIR="${PROJECT_BINARY_DIR}/tests/mock-fabric")
 add_dependencies(hosts comm corbel_cli hosts_scenarios hosts_with_mpi mock_fabric)
+
+add_test(NAME hosts.cluster.is_built_again_in_one_process
+         COMMAND hosts --gtest_filter=launch.a_child_of_a_locale* --gtest_repeat=2)
+set_tests_properties(hosts.cluster.is_built_again_in_one_process PROPERTIES TIMEOUT ${test_seconds} LABELS whole)

@@ -68,8 +68,10 @@ void cluster::SetUp() {
   ASSERT_EQ(::sethostname("head", 4), 0);
   std::filesystem::permissions(scratch_.write("agent", launch_agent), std::filesystem::perms::owner_all);
   shell(fmt::format(R"(
-      mount --bind {} /etc/hosts
       mount -t tmpfs tmpfs /run
+      # A copy, since the next test cannot mount over a file whose source has been removed.
+      cp {} /run/hosts
+      mount --bind /run/hosts /etc/hosts
       mount -t tmpfs tmpfs /dev/shm
       ip link set lo up
       for host in a b c; do
