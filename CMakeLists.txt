@@ -20,6 +20,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 add_subdirectory(rt)
+add_subdirectory(backends/coarray)
 if(CORBEL_BUILD_AGENT)
   add_subdirectory(agent)
 endif()

@@ -6,9 +6,11 @@ add_library(corbel_launch STATIC
   launch/signals.cpp launch/start.cpp launch/supervisor.cpp launch/verdict.cpp)
 target_link_libraries(corbel_launch PUBLIC corbel_internals)
 
-add_executable(corbel_cli info.cpp job_options.cpp main.cpp)
+add_executable(corbel_cli fc.cpp info.cpp job_options.cpp main.cpp)
 set_target_properties(corbel_cli PROPERTIES OUTPUT_NAME corbel)
 target_compile_definitions(corbel_cli PRIVATE CORBEL_VERSION_TEXT="${PROJECT_VERSION}")
+file(RELATIVE_PATH installed_libraries "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_source_files_properties(fc.cpp PROPERTIES COMPILE_DEFINITIONS CORBEL_LIBDIR="${installed_libraries}")
 target_link_libraries(corbel_cli PRIVATE corbel_launch CLI11::CLI11)
 target_link_options(corbel_cli PRIVATE "LINKER:--as-needed")
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "cli/fc.hpp"
 #include "cli/info.hpp"
 #include "cli/job_options.hpp"
 #include "cli/launch/launch.hpp"
@@ -22,6 +23,7 @@ constexpr int usage_status = 2;
 constexpr const char* examples = R"(Examples:
   corbel run -n 4 ./heat 1000           four locales on this host
   corbel run --fail-on-leak ./tests     exit with 23 if the program leaks
+  corbel fc -O2 heat.f90 -o heat        build a Fortran program with coarrays
   corbel info -n 4                      the cores that four locales would get
   corbel agent &                        serve this user's running jobs, then:
   corbel leaks                          what the newest job holds now, by line
@@ -108,6 +110,7 @@ int dispatch(int argc, char** argv) {
   const std::string first = words.empty() ? "" : words.front();
   if (std::ranges::find(watch_commands, first, &watch_command::name) != watch_commands.end())
     become_watch_program(argv);
+  if (first == "fc") become_fortran_compiler({words.begin() + 1, words.end()});
 
   CLI::App app("Corbel runs parallel programs, and shows which line holds each byte and sent each message.", "corbel");
   app.formatter(std::make_shared<help_format>());
@@ -116,6 +119,7 @@ int dispatch(int argc, char** argv) {
   job_arguments typed;
   CLI::App* const run_command = app.add_subcommand("run", "Run a program as a job of N locales on this host");
   CLI::App* const info_command = app.add_subcommand("info", "Show the machine, the placement and the options in force");
+  app.add_subcommand("fc", "Run gfortran with the flags for coarrays on Corbel");
   for (const watch_command& each : watch_commands) app.add_subcommand(each.name, each.help);
   add_job_options(*run_command, typed);
   add_job_options(*info_command, typed);

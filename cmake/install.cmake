@@ -7,7 +7,9 @@ target_compile_features(corbel INTERFACE "$<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_2
 # Libraries from outside the system's folders, such as conda's, are found where they were at build time.
 set_target_properties(corbel PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
-install(TARGETS corbel EXPORT Corbel)
+set_target_properties(corbel_caf PROPERTIES INSTALL_RPATH "$ORIGIN")
+
+install(TARGETS corbel corbel_caf EXPORT Corbel)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/corbel" TYPE INCLUDE)
 
 # The programs of `folder` keep the places that they have in the build tree, since they find each other by them.
@@ -48,6 +50,8 @@ block()
              OUTPUT_VARIABLE pc_prefix)
   file(RELATIVE_PATH pc_libdir "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_LIBDIR}")
   file(RELATIVE_PATH pc_includedir "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-  configure_file("${CMAKE_CURRENT_LIST_DIR}/corbel.pc.in" "${PROJECT_BINARY_DIR}/package/corbel.pc" @ONLY)
-  install(FILES "${PROJECT_BINARY_DIR}/package/corbel.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+  foreach(module corbel corbel-caf)
+    configure_file("${CMAKE_CURRENT_LIST_DIR}/${module}.pc.in" "${PROJECT_BINARY_DIR}/package/${module}.pc" @ONLY)
+    install(FILES "${PROJECT_BINARY_DIR}/package/${module}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+  endforeach()
 endblock()

@@ -5,11 +5,12 @@ packages_of() {
   case $1 in
     library)
       echo g++ cmake ninja-build ccache pkg-config libboost-context1.81-dev libboost-fiber1.81-dev libcli11-dev \
-        libfabric-dev libfmt-dev libhwloc-dev libjemalloc-dev libpmix-dev libspdlog-dev nlohmann-json3-dev
+        libdw-dev libfabric-dev libfmt-dev libhwloc-dev libjemalloc-dev libpmix-dev libspdlog-dev nlohmann-json3-dev
       ;;
     agent) echo libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc ;;
     gtest) echo libgtest-dev libgmock-dev ;;
     hosts) echo iproute2 nftables libopenmpi-dev openmpi-bin ;;
+    fortran) echo gfortran ;;
     clang) echo clang-19 ;;
     # libomp is version 14, Debian's default: two versions cannot be installed together.
     peers) echo python3 libtbb-dev libomp5-14 libopenmpi-dev openmpi-bin libmimalloc-dev libgoogle-perftools-dev ;;

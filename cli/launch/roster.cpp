@@ -109,6 +109,8 @@ void roster::handle(std::size_t locale, rt::boot::frame frame) {
   if (frame.kind == frame_kind::finished && may_speak && frame.payload.size() == 1) {
     record.reached = stage::finished;
     record.leaks = frame.payload[0] != 0;
+  } else if (frame.kind == frame_kind::aborting && record.reached == stage::joined) {
+    record.aborts = true;
   } else if (dismissed_) {
     return;
   } else if (frame.kind == frame_kind::hello) {

@@ -28,7 +28,7 @@ bool breaks_job(const locale_record& locale, bool anyone_waits) {
 // are the ways in which such a peer ends: an error that is reported, one that is not caught, and a broken pipe.
 bool may_be_follower(const locale_record& locale) {
   const std::optional<int> status = own_status(locale);
-  if (!status) return false;
+  if (!status || locale.aborts) return false;
   if (WIFSIGNALED(*status)) return WTERMSIG(*status) == SIGABRT || WTERMSIG(*status) == SIGPIPE;
   return WEXITSTATUS(*status) == EXIT_FAILURE && locale.reached == stage::joined;
 }
@@ -49,7 +49,7 @@ verdict blame(std::size_t index, const locale_record& locale, bool alone) {
                                                    WCOREDUMP(*status) != 0 ? ", core dumped" : "")};
   }
   const int code = WEXITSTATUS(*status);
-  if (alone && code == 0) return {};
+  if (locale.aborts || (alone && code == 0)) return {code, ""};
   const char* when = "while the others were waiting for it";
   if (locale.reached == stage::silent) when = "without calling corbel_init, while the others were waiting for it";
   if (locale.reached == stage::joined) when = "without calling corbel_finalize";

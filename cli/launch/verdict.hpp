@@ -17,6 +17,7 @@ struct locale_record {
   stage reached = stage::silent;
   bool waiting = false;                       // for the others to contribute
   bool leaks = false;                         // it says that the job must fail for them
+  bool aborts = false;                        // it ends the job on purpose, and has said why
   rt::clock::time_point left_at = rt::never;  // the first sign of its end
   std::optional<int> wait_status;
   bool vanished = false;     // the program is gone, though the locale's process went on

@@ -57,6 +57,8 @@ class corbel_run final : public launcher {
     tell(frame_kind::finished, {&flag, 1});
   }
 
+  void announce_abort() noexcept override { send_all(channel_.get(), encode_frame(frame_kind::aborting, {})); }
+
   [[nodiscard]] int channel() const noexcept override { return channel_.get(); }
 
   // The child must not keep the launcher waiting on the socket.

@@ -25,6 +25,9 @@ class launcher {
   // Says that this locale's end is an orderly one.
   virtual void finish(bool fail_for_leaks) = 0;
 
+  // Says that this locale is about to end the job on purpose. From any thread.
+  virtual void announce_abort() noexcept {}
+
   // The socket to `corbel run`, which closes when that ends. Negative for another launcher.
   [[nodiscard]] virtual int channel() const noexcept = 0;
 

@@ -142,6 +142,11 @@ void membership::abandon(std::string_view deed) noexcept {
   if (who_.locales == 1) launcher_->finish(false);
 }
 
+void membership::abort(int status) noexcept {
+  if (launcher_) launcher_->announce_abort();
+  abandon(fmt::format("aborted with status {}", status));
+}
+
 void membership::detach() noexcept {
   if (watchdog_) watchdog_->detach();
   if (launcher_) launcher_->detach();

@@ -52,6 +52,8 @@ class membership {
   void finish(bool fail_for_leaks);
   // Unless it has finished, tells the others that this locale is leaving them. `deed` reads well after "locale N".
   void abandon(std::string_view deed) noexcept;
+  // As `abandon`, for a locale that is about to exit with `status` on purpose.
+  void abort(int status) noexcept;
 
   // For the child of a fork, which must not keep anyone waiting on its parent's sockets.
   void detach() noexcept;

@@ -6,6 +6,7 @@
 //   contribution (any bytes)      -->                       any number of rounds
 //                                 <--   gathered, to every locale, once all have contributed
 //   finished (one byte: 1 if the job leaked and must fail for it) -->
+//   or, at any time after welcome, aborting (nothing): its end is on purpose, and it has said why -->
 //
 // A locale that ends between hello and finished has died. A locale ends itself when the launcher's end closes.
 #pragma once
@@ -28,7 +29,7 @@ constexpr const char* channel_variable = "CORBEL_LAUNCHER";
 constexpr std::uint32_t protocol_version = 1;
 constexpr int leak_exit_status = 23;
 
-enum class frame_kind : std::uint32_t { hello = 1, welcome, refusal, contribution, gathered, finished };
+enum class frame_kind : std::uint32_t { hello = 1, welcome, refusal, contribution, gathered, finished, aborting };
 
 struct frame {
   frame_kind kind;

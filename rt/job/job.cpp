@@ -1,4 +1,5 @@
 // Brings the layers up in order, and takes them down again.
+#include <corbel/abi/ending.h>
 #include <corbel/abi/job.h>
 #include <fmt/core.h>
 #include <pthread.h>
@@ -123,8 +124,11 @@ void give_up_start(job_state& job) noexcept {
   stop_layers();
 }
 
-void finish(job_state& job) {
+void finish(job_state& job, void (*clean_up)(void*), void* context) {
   task::end_main_task();
+  comm::finish_barrier();
+  if (clean_up != nullptr) clean_up(context);
+  // No locale is asked for its report before it has cleaned up.
   comm::finish_barrier();
   const bool reports = process.locale == 0 && (job.in_force.leaks != leak_mode::off || !job.in_force.report.empty());
   telemetry::report whole_job = reports ? gather_report() : telemetry::report{};
@@ -176,14 +180,21 @@ corbel_status corbel_init() noexcept {
   return status;
 }
 
-corbel_status corbel_finalize() noexcept {
+corbel_status corbel_finalize() noexcept { return corbel_finalize_with(nullptr, nullptr); }
+
+corbel_status corbel_finalize_with(void (*clean_up)(void* context), void* context) noexcept {
   if (!is_running()) return fail_not_running("corbel_finalize");
   if (!task::is_main_task())
     return fail(CORBEL_BAD_STATE, "only the main task, which called corbel_init, may call corbel_finalize");
-  return guarded([] {
-    job::finish(job::state());
+  return guarded([&] {
+    job::finish(job::state(), clean_up, context);
     return CORBEL_OK;
   });
+}
+
+void corbel_abort(int status) noexcept {
+  if (is_running()) job::state().membership->abort(status);
+  std::exit(status);
 }
 
 int corbel_here() noexcept { return process.locale; }

@@ -1,0 +1,145 @@
+// Coindexed assignments as gfortran 12 to 14 pass them: an offset into the coarray, and a descriptor for the shape.
+#include <corbel/abi/comm.h>
+
+#include "backends/coarray/coarray.hpp"
+#include "backends/coarray/section.hpp"
+#include "backends/coarray/team.hpp"
+
+namespace corbel::caf {
+namespace {
+
+// One for each dimension of the coarray, if any has a vector subscript. The descriptor then shows the whole array.
+struct subscript {
+  std::size_t count;  // 0 for a triplet, and alas for an empty vector
+  union {
+    struct {
+      const void* values;
+      int kind;
+    } vector;
+    struct {
+      std::ptrdiff_t first, last, step;
+    } triplet;
+  };
+};
+
+struct coindexed {
+  const coarray& of;
+  std::ptrdiff_t offset;
+  int locale;
+  const descriptor_head& shape;
+  const subscript* subscripts;
+  int kind;
+};
+
+// Read as a triplet, an empty vector has an address for its first subscript and a kind for its last.
+bool has_empty_vector(const coindexed& side) noexcept {
+  bool has_vector = false;
+  for (int d = 0; d < side.shape.rank; ++d) {
+    const subscript& each = side.subscripts[d];
+    has_vector = has_vector || each.count != 0;
+    const auto index = static_cast<std::size_t>(each.triplet.first - side.shape.dimensions()[d].lower);
+    const bool has_kind =
+        each.vector.kind > 0 && each.vector.kind <= 16 && (each.vector.kind & (each.vector.kind - 1)) == 0;
+    if (each.count == 0 && has_kind && index > side.of.bytes &&
+        (each.triplet.first == 0 || each.triplet.first > INT32_MAX)) {
+      return true;
+    }
+  }
+  return !has_vector;
+}
+
+void add_subscripts(section& made, const coindexed& side) {
+  if (has_empty_vector(side)) return made.add_range(0, 0);
+  for (int d = 0; d < side.shape.rank; ++d) {
+    const subscript& each = side.subscripts[d];
+    const dimension& bounds = side.shape.dimensions()[d];
+    const std::ptrdiff_t stride = bounds.stride * static_cast<std::ptrdiff_t>(side.shape.element_bytes);
+    if (each.count != 0) {
+      made.add_vector(each.vector.values, each.vector.kind, each.count, bounds.lower, stride);
+    } else {
+      made.add_triplet(each.triplet.first, each.triplet.last, each.triplet.step, bounds.lower, stride);
+    }
+  }
+}
+
+section remote_section(const coindexed& side) {
+  const descriptor_head& shape = side.shape;
+  require_whole_elements(shape);
+  // For a complex scalar, gfortran takes the offset of a temporary.
+  const bool is_whole_complex = shape.type == type_code::complex && shape.element_bytes == side.of.bytes;
+  const std::ptrdiff_t offset = is_whole_complex ? 0 : side.offset;
+  if (shape.type == type_code::character && side.of.type == shape.type && shape.element_bytes != 0 &&
+      shape.element_bytes == side.of.element_bytes && static_cast<std::size_t>(offset) % shape.element_bytes != 0) {
+    refuse("gfortran does not say where a coindexed substring ends\n  Transfer the whole string.");
+  }
+  const corbel_gptr block = side.of.start_on(side.locale);
+  section made(corbel_gptr_add(block, offset), {shape.type, side.kind, shape.element_bytes});
+  side.subscripts != nullptr ? add_subscripts(made, side) : made.add_dimensions_of(shape);
+  if (made.count() != 0) {
+    const section::extent covered = made.covered();
+    side.of.require_range(corbel_gptr_distance(block, made.start) + covered.offset, covered.bytes);
+  }
+  return made;
+}
+
+// The common case, which is one put or get.
+[[gnu::always_inline]] inline bool is_plain_scalar(const descriptor_head& remote, const descriptor_head& local,
+                                                   int one_kind, int other_kind) noexcept {
+  return (remote.rank | local.rank) == 0 && remote.type == local.type && remote.type < type_code::complex &&
+         one_kind == other_kind;
+}
+
+[[gnu::noinline]] void send_section(const coindexed& to, const descriptor_head& from, int kind, corbel_site site) {
+  assign(remote_section(to), local_operand(from, kind), site);
+}
+
+[[gnu::noinline]] void get_section(const descriptor_head& to, int kind, const coindexed& from, corbel_site site) {
+  assign(local_operand(to, kind), remote_section(from), site);
+}
+
+}  // namespace
+
+CAF_ENTRY void _gfortran_caf_send(const void* token, std::ptrdiff_t offset, int image, const descriptor_head* to,
+                                  const subscript* subscripts, const descriptor_head* from, int to_kind, int from_kind,
+                                  bool /*may_overlap*/, int* stat, const void* team_variable) noexcept {
+  const statement what{"a coindexed assignment", CAF_CALLER, stat};
+  execute(what, [&] {
+    const coarray& target = coarray_of(token);
+    const int locale = selected_locale(image, what, team_variable);
+    if (is_plain_scalar(*to, *from, to_kind, from_kind)) [[likely]] {
+      return check(corbel_put(target.at(locale, offset, to->element_bytes), from->data, to->element_bytes, what.site));
+    }
+    send_section({target, offset, locale, *to, subscripts, to_kind}, *from, from_kind, what.site);
+  });
+}
+
+CAF_ENTRY void _gfortran_caf_get(const void* token, std::ptrdiff_t offset, int image, const descriptor_head* from,
+                                 const subscript* subscripts, const descriptor_head* to, int from_kind, int to_kind,
+                                 bool /*may_overlap*/, int* stat) noexcept {
+  const statement what{"a coindexed reference", CAF_CALLER, stat};
+  execute(what, [&] {
+    const coarray& source = coarray_of(token);
+    const int locale = selected_locale(image, what);
+    if (is_plain_scalar(*from, *to, to_kind, from_kind)) [[likely]] {
+      return check(corbel_get(to->data, source.at(locale, offset, to->element_bytes), to->element_bytes, what.site));
+    }
+    get_section(*to, to_kind, {source, offset, locale, *from, subscripts, from_kind}, what.site);
+  });
+}
+
+CAF_ENTRY void _gfortran_caf_sendget(const void* to_token, std::ptrdiff_t to_offset, int to_image,
+                                     const descriptor_head* to, const subscript* to_subscripts, const void* from_token,
+                                     std::ptrdiff_t from_offset, int from_image, const descriptor_head* from,
+                                     const subscript* from_subscripts, int to_kind, int from_kind, bool /*may_overlap*/,
+                                     int* stat) noexcept {
+  const statement what{"a coindexed assignment", CAF_CALLER, stat};
+  execute(what, [&] {
+    const coindexed target{coarray_of(to_token), to_offset, selected_locale(to_image, what), *to,
+                           to_subscripts,        to_kind};
+    const coindexed source{coarray_of(from_token), from_offset, selected_locale(from_image, what), *from,
+                           from_subscripts,        from_kind};
+    assign(remote_section(target), remote_section(source), what.site);
+  });
+}
+
+}  // namespace corbel::caf

@@ -1,0 +1,65 @@
+// Corbel's flags for compiling come first, so that the user's can override them.
+#include "cli/fc.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+#include "rt/base/error.hpp"
+#include "rt/base/text.hpp"
+
+namespace corbel::cli {
+namespace {
+
+// As "gfortran", "gfortran-14" or "/opt/bin/x86_64-linux-gnu-gfortran", and unlike "gfortran.f90" or "-lgfortran".
+bool names_gfortran(std::string_view word) {
+  constexpr std::string_view name = "gfortran";
+  const std::size_t at = word.rfind(name);
+  if (at == std::string_view::npos || word.starts_with('-')) return false;
+  const std::string_view version = word.substr(at + name.size());
+  return version.find_first_not_of("-.0123456789") == std::string_view::npos;
+}
+
+// A library on the command line would turn a question such as `-v` into a link.
+bool will_link(std::span<const std::string> arguments) {
+  constexpr std::array<std::string_view, 6> earlier_ends{"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"};
+  const auto is_input = [](const std::string& word) { return !word.starts_with('-') || word == "-"; };
+  return std::ranges::any_of(arguments, is_input) &&
+         std::ranges::find_first_of(arguments, earlier_ends) == arguments.end();
+}
+
+std::string library_folder() {
+  const std::filesystem::path prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+  // The second is the build tree's.
+  for (const char* folder : {CORBEL_LIBDIR, "lib"}) {
+    if (std::filesystem::exists(prefix / folder / "libcorbel_caf.so")) return (prefix / folder).lexically_normal();
+  }
+  throw rt::failure(CORBEL_SYSTEM_ERROR, fmt::format("there is no libcorbel_caf.so in {}\n  Install Corbel again.",
+                                                     (prefix / CORBEL_LIBDIR).string()));
+}
+
+}  // namespace
+
+void become_fortran_compiler(std::vector<std::string> arguments) {
+  if (arguments.empty() || !names_gfortran(arguments.front())) arguments.insert(arguments.begin(), "gfortran");
+  const bool links = will_link(std::span(arguments).subspan(1));
+  // Sites come from return addresses, which a tail call would lose, and from the line table.
+  arguments.insert(arguments.begin() + 1, {"-fcoarray=lib", "-fno-optimize-sibling-calls", "-g1"});
+  if (links) {
+    const std::string folder = library_folder();
+    arguments.insert(arguments.end(), {"-L" + folder, "-Xlinker", "-rpath", "-Xlinker", folder, "-lcorbel_caf"});
+  }
+  std::vector<char*> words(arguments.size() + 1);
+  std::ranges::transform(arguments, words.begin(), [](std::string& word) { return word.data(); });
+  ::execvp(words.front(), words.data());
+  rt::throw_errno(
+      fmt::format("cannot run the compiler\n  Install gfortran, or name one: corbel fc gfortran-14 ARGS\n  {}",
+                  rt::printable(arguments.front())));
+}
+
+}  // namespace corbel::cli
