@@ -15,6 +15,6 @@ function(corbel_bench_program name)
   target_link_libraries(${name} PRIVATE ${program_USES} Threads::Threads)
 endfunction()
 
-foreach(topic mem task comm array)
+foreach(topic mem task comm array abi)
   add_subdirectory(${topic})
 endforeach()
