@@ -129,6 +129,7 @@ class Runner:
     scratch: Path
     environment: dict[str, str]
     limit: float
+    exceptions: Exceptions
 
     def execute(self, command: list[str], folder: Path, limit: float) -> tuple[int | None, str]:
         """The exit status, or None if the time ran out, and the output."""
@@ -152,7 +153,12 @@ class Runner:
         status, output = self.execute(compile_command(test, runtime), folder, COMPILE_LIMIT_SECONDS)
         if status != 0:
             return {column: Result(UNBUILT, "it could not be built", output) for column in columns}
-        return {column: judge(test, *self.execute(launch_command(column), folder, self.limit)) for column in columns}
+        return {column: judge(test, *self.execute(launch_command(column), folder, self.limit_for(test, column)))
+                for column in columns}
+
+    def limit_for(self, test: Test, column: Column) -> float:
+        """Some valid tests have 200,000 barriers. The invalid ones are short, and those that hang use up the limit."""
+        return self.limit / 10 if (test.source.name, column.images) in self.exceptions else self.limit
 
 
 def compile_command(test: Test, runtime: str) -> list[str]:
@@ -192,7 +198,7 @@ def print_row(head: str, width: int, cells: dict[Column, str]) -> None:
     print((f"{head:<{width}}" + "".join(f"  {cell:<7}" for cell in cells.values())).rstrip(), flush=True)
 
 
-def run_all(tests: list[Test], columns: list[Column], runner: Runner, exceptions: Exceptions) -> Results:
+def run_all(tests: list[Test], columns: list[Column], runner: Runner) -> Results:
     width = max(len(test.source.name) for test in tests) + len("passed")
     of_runtime = {column.runtime: [each for each in columns if each.runtime == column.runtime] for column in columns}
     print((" " * width + "".join(f"  {name:<{9 * len(own) - 2}}" for name, own in of_runtime.items())).rstrip())
@@ -202,7 +208,7 @@ def run_all(tests: list[Test], columns: list[Column], runner: Runner, exceptions
         name = test.source.name
         results[name] = {column: result for runtime, own in of_runtime.items()
                          for column, result in runner.run(test, runtime, own).items()}
-        print_row(name, width, {column: result.verdict if is_expected(name, column, result, exceptions)
+        print_row(name, width, {column: result.verdict if is_expected(name, column, result, runner.exceptions)
                                 else result.verdict.upper() for column, result in results[name].items()})
     print_row(f"passed, of {len(tests)}", width,
               {column: str(sum(row[column].verdict == PASSES for row in results.values())) for column in columns})
@@ -237,7 +243,7 @@ def parse_arguments() -> tuple[argparse.ArgumentParser, argparse.Namespace]:
     parser = argparse.ArgumentParser(prog="./dev conformance", description=__doc__, allow_abbrev=False)
     parser.add_argument("name", nargs="?", default="", metavar="NAME", help="only the tests whose name contains this")
     parser.add_argument("--no-peer", action="store_true", help=f"leave out {PEER}")
-    parser.add_argument("--limit", type=float, default=20, metavar="SECONDS", help="after which a run counts as hung")
+    parser.add_argument("--limit", type=float, default=150, metavar="SECONDS", help="after which a run has hung")
     parser.add_argument("--list", action="store_true", help="name the tests and run nothing")
     parser.add_argument("--archive", type=Path, default=Path("/usr/src/gcc-12/gcc-12.2.0-dfsg.tar.xz"), metavar="FILE",
                         help="GCC's sources; by default those of Debian's gcc-12-source")
@@ -269,7 +275,7 @@ def main() -> int:
         for program in ["corbel", "gfortran", *([] if arguments.no_peer else ["mpirun"])]:
             if not shutil.which(program, path=environment["PATH"]):
                 sys.exit(f"conformance: there is no {program} to run")
-        results = run_all(tests, columns, Runner(Path(scratch), environment, arguments.limit), exceptions)
+        results = run_all(tests, columns, Runner(Path(scratch), environment, arguments.limit, exceptions))
 
     report_passes_of_the_peer_alone(results)
     surprises = report_surprises(results, exceptions)

@@ -83,6 +83,8 @@ class ConformanceTest(Sandbox):
         hangs = f"!sh [ $images$transport != 4ofi ] || {{ echo $$ >{self.root}/pid; exec sleep 1000; }}\n"
         self.assertIn("4 ofi: it did not end in time", self.conformance(1, {"a.f90": RUN + hangs}, "--limit", "3"))
         self.assertRaises(ProcessLookupError, os.kill, int((self.root / "pid").read_text()), 0)
+        self.conformance(0, {"a.f90": RUN + hangs.replace("$images$transport != 4ofi", "$images != 4")},
+                         "--limit", "20", "--no-peer", exceptions="| `a.f90` | 4 | hangs | a cause |\n")
 
     def test_passes_options_and_further_sources_on(self) -> None:
         text = ('! { dg-options "-fone -ftwo" }\n! { dg-additional-options "-fthree" }\n'
