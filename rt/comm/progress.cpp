@@ -23,10 +23,12 @@ constexpr microseconds slowest_retry{5000};
 constexpr microseconds nap{500};
 constexpr microseconds crowded_nap{2000};
 
-// libfabric serves puts and gets without a word, so a poll cannot tell that more are coming. A sleep that ends at once
-// can, and the thread then lingers for longer.
+// libfabric serves puts and gets without a word, so a poll cannot tell that more are coming. A sleep that ends soon
+// can, and the thread then lingers for longer. "Soon" allows for the wake-up itself, which is slow in a virtual
+// machine.
+constexpr microseconds brief_sleep{250};
 constexpr microseconds shortest_linger{50};
-constexpr microseconds longest_linger{3200};
+constexpr microseconds longest_linger{12800};
 
 }  // namespace
 
@@ -132,7 +134,8 @@ void progress::run(lane& own) noexcept {
     } else {
       const clock::time_point start = clock::now();
       own.way->sleep(never);
-      patience = clock::now() - start < shortest_linger ? std::min(2 * patience, longest_linger) : shortest_linger;
+      patience = clock::now() - start < brief_sleep ? std::min(2 * patience, longest_linger)
+                                                    : std::max(patience / 4, shortest_linger);
       linger(own, patience);
     }
   }

@@ -43,6 +43,9 @@ std::string failure_record(int locale, const error& why) {
 outcome take_outcome(std::string_view& records) {
   byte_reader reader(records);
   const auto header = reader.value<record_header>();
+  if (header.locale < 0 || header.locale >= process.locales) {
+    throw failure(CORBEL_BAD_ARGUMENT, "a reply names an unknown locale");
+  }
   const outcome first{header.locale, header.failed != 0, reader.raw(header.bytes)};
   records = reader.rest();
   return first;

@@ -24,7 +24,7 @@ std::string record_of_run(corbel_remote_fn body, std::string_view argument, tele
 
 std::string failure_record(int locale, const error& why);
 
-// Removes the first record. Throws a failure if it is cut short.
+// Removes the first record. Throws a failure if it is cut short or names no locale of the job.
 outcome take_outcome(std::string_view& records);
 
 }  // namespace corbel::rt::comm
