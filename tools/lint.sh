@@ -43,7 +43,7 @@ groups=()
 for check in "${checks[@]}"; do
   [[ " ${all[*]} " == *" $check "* ]] || die "there is no check \"$check\": choose from ${all[*]}"
   groups+=("$check")
-  [[ $check != tidy ]] || groups+=(library agent gtest clang peers)
+  [[ $check != tidy ]] || groups+=(library agent gtest clang peers opencoarrays)
 done
 need_packages "${groups[@]}"
 cd "$root"
