@@ -9,6 +9,7 @@
 #include "rt/base/error.hpp"
 #include "rt/base/process.hpp"
 #include "rt/mem/block_stacks.hpp"
+#include "rt/mem/lanes.hpp"
 #include "rt/mem/side_table.hpp"
 #include "rt/mem/state.hpp"
 #include "rt/mem/supply.hpp"
@@ -31,6 +32,10 @@ using telemetry::site_id;
   }
   const block_shape shape{bytes, std::max(alignment, granule)};
   const bool cached = is_cached(shape);
+  if (cached && allocate_by_lane(*block, bytes, site)) {
+    if (zeroed) std::memset(*block, 0, bytes);
+    return CORBEL_OK;
+  }
   const supplied got =
       cached ? take_cached(class_of(bytes), client::program) : take_direct(shape, zeroed, client::program);
   if (got.block == nullptr) return refuse(shape, site, got.over_limit);
@@ -51,31 +56,32 @@ using telemetry::site_id;
   return block;
 }
 
-// False until the thread has counted something at a site of this group. Having the row before anything is changed lets
-// a fast path give up with a jump, and so need no stack frame.
 template <bool Usual>
 [[gnu::always_inline]] inline bool find_row(site_id site, telemetry::format::memory_row*& row) noexcept {
-  namespace counters = telemetry::detail;
-  const std::size_t group = site / counters::sites_per_record;
-  if (Usual && group >= counters::first_rows.size()) [[unlikely]]
-    return false;
-  auto* const rows = Usual ? counters::first_rows[group] : counters::own_rows->memory[group];
-  if (rows == nullptr) [[unlikely]]
-    return false;
-  row = rows + (site % counters::sites_per_record);
-  return true;
+  return Usual ? telemetry::find_first_memory_row(site, row) : telemetry::find_memory_row(site, row);
 }
 
-// `Usual` leaves out all but small blocks of the main run and the first sites, which saves a third of the instructions.
+// `Usual` leaves out all but small blocks of the first sites, and for a free all but the main run, which saves
+// instructions. Nothing is changed before the last check, so that a fast path can give up with a jump and needs no
+// stack frame.
 template <bool Usual>
 [[gnu::always_inline]] inline bool allocate_quickly(void*& block, std::size_t bytes, site_id site) noexcept {
-  if (bytes > (Usual ? block_entry::small_limit - 1 : max_cached_bytes)) [[unlikely]]
+  telemetry::format::memory_row* row = nullptr;
+  if (!find_row<Usual>(site, row)) [[unlikely]]
+    return false;
+  if (lane own(*row); own.serves(bytes)) [[likely]] {
+    if (own.take(block)) [[likely]]
+      return true;
+    // The lane needs its next page, unless it is closed and the block is an empty one.
+    if (Usual || bytes != 0) return false;
+  }
+  if (bytes > (Usual ? block_entry::small_limit - 1 : max_cached_bytes) || is_due_for_review(row->allocated))
+      [[unlikely]]
     return false;
   const std::size_t size_class = class_of(bytes);
-  telemetry::format::memory_row* row = nullptr;
   // Relaxed: see block_stacks.
   void** const top = my_stacks.top[size_class].load(std::memory_order_relaxed);
-  if (!find_row<Usual>(site, row) || top == my_stacks.bottom[size_class]) [[unlikely]]
+  if (top == my_stacks.bottom[size_class]) [[unlikely]]
     return false;
   void* const newest = top[-1];
   block_entry* entry = nullptr;
@@ -111,6 +117,7 @@ bool is_plainly_aligned(std::size_t bytes, std::size_t alignment) noexcept {
   if (block == nullptr || !heap_is_open()) return;
   block_entry* const entry = live_entry_of(block, "deallocate");
   if (sized) require_size(block, entry, bytes);
+  if (entry->is_from_lane() && deallocate_by_tray(block, *entry)) return;
   const block_shape shape = shape_of(entry);
   telemetry::count_free(entry->site(), shape.bytes);
   // The entry is cleared first: once the block is given back, it may be another thread's.
@@ -123,17 +130,38 @@ bool is_plainly_aligned(std::size_t bytes, std::size_t alignment) noexcept {
   }
 }
 
+template <bool Sized>
+[[gnu::always_inline]] inline bool takes(const tray_label& label, std::size_t place, std::size_t given_bytes) noexcept {
+  return label.takes(place) && (!Sized || label.entry.lane_bytes() == given_bytes);
+}
+
 template <bool Sized, bool Usual>
 [[gnu::always_inline]] inline bool deallocate_quickly(void* block, std::size_t given_bytes) noexcept {
+  if (Usual) {
+    if (const std::size_t place = latest_tray.place_of(block); takes<Sized>(latest_tray, place, given_bytes))
+        [[likely]] {
+      latest_tray.put(place);
+      return true;
+    }
+  } else if (my_trays != nullptr) {
+    const tray_label& label = tray_for(block).label();
+    if (const std::size_t place = label.place_of(block); takes<Sized>(label, place, given_bytes)) {
+      latest_tray = label;
+      label.put(place);
+      return true;
+    }
+  }
   block_entry* entry = nullptr;
   if (!(Usual ? usual_entries.find(block, entry) : find_entry(block, entry))) [[unlikely]]
     return false;
   const block_entry found = *entry;
+  if (Usual && !found.is_small()) [[unlikely]]
+    return false;
   std::size_t bytes = 0;
   std::size_t size_class = 0;
-  if ((Usual && !found.is_small()) || !found.read_cached(bytes, size_class) || (Sized && bytes != given_bytes))
-      [[unlikely]]
+  if (!found.read_cached(bytes, size_class) || (Sized && bytes != given_bytes)) [[unlikely]]
     return false;
+  if (!Usual && found.is_from_lane() && deserves_tray(block, size_class)) return false;
   telemetry::format::memory_row* row = nullptr;
   if (!find_row<Usual>(found.site(), row) || !my_stacks.push(size_class, block)) [[unlikely]]
     return false;
@@ -168,13 +196,14 @@ bool resize_in_place(void* block, block_entry* entry, std::size_t bytes, site_id
 namespace mem = corbel::rt::mem;
 using corbel::rt::telemetry::id_of;
 
-corbel_status corbel_allocate(void** block, size_t bytes, corbel_site site) noexcept {
+// The hottest calls each start a cache line, so that their speed does not depend on the code around them.
+[[gnu::aligned(64)]] corbel_status corbel_allocate(void** block, size_t bytes, corbel_site site) noexcept {
   if (mem::allocate_quickly<true>(*block, bytes, id_of(site))) [[likely]]
     return CORBEL_OK;
   return mem::allocate_otherwise(block, bytes, id_of(site));
 }
 
-void* corbel_allocate_or_null(size_t bytes, corbel_site site) noexcept {
+[[gnu::aligned(64)]] void* corbel_allocate_or_null(size_t bytes, corbel_site site) noexcept {
   if (void* block = nullptr; mem::allocate_quickly<true>(block, bytes, id_of(site))) [[likely]]
     return block;
   return mem::allocate_otherwise_or_null(bytes, id_of(site));
@@ -208,10 +237,10 @@ corbel_status corbel_reallocate(void** block, size_t bytes, corbel_site site) no
   return CORBEL_OK;
 }
 
-void corbel_deallocate(void* block) noexcept {
+[[gnu::aligned(64)]] void corbel_deallocate(void* block) noexcept {
   if (!mem::deallocate_quickly<false, true>(block, 0)) mem::deallocate_otherwise<false>(block, 0);
 }
 
-void corbel_deallocate_sized(void* block, size_t bytes) noexcept {
+[[gnu::aligned(64)]] void corbel_deallocate_sized(void* block, size_t bytes) noexcept {
   if (!mem::deallocate_quickly<true, true>(block, bytes)) mem::deallocate_otherwise<true>(block, bytes);
 }

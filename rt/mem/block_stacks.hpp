@@ -1,4 +1,4 @@
-// The front of a thread's cache: a stack of free blocks for each size class. This is all that the fast paths touch.
+// The front of a thread's cache: a stack of free blocks for each size class.
 #pragma once
 
 #include <array>
@@ -16,6 +16,12 @@ struct block_stacks {
   std::array<std::atomic<void**>, class_count> top{};
   std::array<void**, class_count> bottom{};
   std::array<void**, class_count> end{};
+
+  // Null if the stack is empty.
+  [[nodiscard]] void* newest(std::size_t size_class) const noexcept {
+    void* const* const above = top[size_class].load(std::memory_order_relaxed);
+    return above == bottom[size_class] ? nullptr : above[-1];
+  }
 
   bool pop(std::size_t size_class, void*& block) noexcept {
     void** const above = top[size_class].load(std::memory_order_relaxed);

@@ -56,21 +56,31 @@ void depot::add(std::size_t size_class, std::ptrdiff_t count) noexcept {
   shelves_[size_class].blocks.store(blocks(size_class) + change, std::memory_order_relaxed);
   shelves_[size_class].fewest = std::min(shelves_[size_class].fewest, blocks(size_class));
   bytes_.store(bytes() + (change * class_bytes(size_class)), std::memory_order_relaxed);
-}
-
-bool depot::put_sorted(std::size_t size_class, std::span<void* const> blocks) noexcept {
-  if (size_class >= sorted_classes || this->blocks(size_class) * class_bytes(size_class) <= most_unsorted_bytes)
-    return false;
-  const std::lock_guard lock(lock_);
-  sanitizer::acquire(&shelves_[size_class]);
-  const bool added = sorted_[size_class].add(blocks);
-  if (added) add(size_class, std::ssize(blocks));
-  sanitizer::release(&shelves_[size_class]);
-  return added;
+  if (size_class < paged_classes)
+    shelves_[size_class].has_page.store(sorted_[size_class].whole_pages() != 0, std::memory_order_relaxed);
 }
 
 void depot::put(std::size_t size_class, std::span<void* const> blocks) noexcept {
-  if (put_sorted(size_class, blocks)) return;
+  if (size_class<paged_classes&& this->blocks(size_class) * class_bytes(size_class)> most_unsorted_bytes) {
+    put_by_page(size_class, blocks);
+  } else {
+    put_bundle(size_class, blocks);
+  }
+}
+
+void depot::put_by_page(std::size_t size_class, std::span<void* const> blocks) noexcept {
+  {
+    const std::lock_guard lock(lock_);
+    sanitizer::acquire(&shelves_[size_class]);
+    const bool added = sorted_[size_class].add(blocks, size_class);
+    if (added) add(size_class, std::ssize(blocks));
+    sanitizer::release(&shelves_[size_class]);
+    if (added) return;
+  }
+  put_bundle(size_class, blocks);
+}
+
+void depot::put_bundle(std::size_t size_class, std::span<void* const> blocks) noexcept {
   void* const* const list = blocks.data();
   for_each_carrier(size_class, blocks.size(), [list](std::size_t carrier, std::size_t first, std::size_t bytes) {
     std::memcpy(list[carrier], list + first, bytes);
@@ -94,8 +104,8 @@ std::size_t depot::take(std::size_t size_class, void** blocks) noexcept {
     sanitizer::acquire(&source);
     const auto* const header = static_cast<const bundle_header*>(source.newest);
     if (header == nullptr) {
-      if (size_class >= sorted_classes) return 0;
-      count = sorted_[size_class].take(blocks, batch_of(size_class));
+      if (size_class >= paged_classes) return 0;
+      count = sorted_[size_class].take(blocks, size_class);
       add(size_class, -static_cast<std::ptrdiff_t>(count));
       return count;
     }
@@ -113,10 +123,28 @@ std::size_t depot::take(std::size_t size_class, void** blocks) noexcept {
   return count;
 }
 
+bool depot::put_page(std::size_t size_class, std::byte* first) noexcept {
+  const std::lock_guard lock(lock_);
+  sanitizer::acquire(&shelves_[size_class]);
+  const bool added = sorted_[size_class].add_page(first);
+  if (added) add(size_class, static_cast<std::ptrdiff_t>(blocks_in_page(first, size_class)));
+  sanitizer::release(&shelves_[size_class]);
+  return added;
+}
+
+std::byte* depot::take_page(std::size_t size_class) noexcept {
+  if (!has_page(size_class)) return nullptr;
+  const std::lock_guard lock(lock_);
+  sanitizer::acquire(&shelves_[size_class]);
+  std::byte* const first = sorted_[size_class].take_page();
+  if (first != nullptr) add(size_class, -static_cast<std::ptrdiff_t>(blocks_in_page(first, size_class)));
+  return first;
+}
+
 std::size_t depot::unneeded_blocks(std::size_t size_class) noexcept {
   const std::lock_guard lock(lock_);
   sanitizer::acquire(&shelves_[size_class]);
-  if (size_class < sorted_classes) sorted_[size_class].trim();
+  if (size_class < paged_classes) sorted_[size_class].trim();
   return std::exchange(shelves_[size_class].fewest, blocks(size_class));
 }
 

@@ -22,8 +22,15 @@ class alignas(cache_line) depot {
   // `blocks` is not empty, has at most 2 * batch_of(size_class), and if its size is odd a readable slot follows it.
   void put(std::size_t size_class, std::span<void* const> blocks) noexcept;
 
+  // The same for a paged class, however little the depot holds, so that the blocks can make up whole pages.
+  void put_by_page(std::size_t size_class, std::span<void* const> blocks) noexcept;
+
   // Takes the newest bundle and returns its size, or 0. `blocks` has room for 2 * batch_of(size_class).
   std::size_t take(std::size_t size_class, void** blocks) noexcept;
+
+  // A whole page of a paged class, named by its first block. False, or null, if there is no memory, or no such page.
+  bool put_page(std::size_t size_class, std::byte* first) noexcept;
+  std::byte* take_page(std::size_t size_class) noexcept;
 
   // How many blocks of the class nobody has needed since the call before.
   std::size_t unneeded_blocks(std::size_t size_class) noexcept;
@@ -33,25 +40,28 @@ class alignas(cache_line) depot {
   [[nodiscard]] std::size_t blocks(std::size_t size_class) const noexcept {
     return shelves_[size_class].blocks.load(std::memory_order_relaxed);
   }
+  [[nodiscard]] bool has_page(std::size_t size_class) const noexcept {
+    return shelves_[size_class].has_page.load(std::memory_order_relaxed);
+  }
 
  private:
-  static constexpr std::size_t sorted_classes = 8;
-  static_assert(2 * batch_of(sorted_classes - 1) == page_sets::set_size);
+  static_assert(2 * batch_of(paged_classes - 1) == granules_per_page);
 
   struct shelf {
     void* newest = nullptr;
     std::atomic<std::size_t> blocks{0};
+    std::atomic<bool> has_page{false};
     std::size_t fewest = 0;  // since the last `unneeded_blocks`
   };
 
-  bool put_sorted(std::size_t size_class, std::span<void* const> blocks) noexcept;
+  void put_bundle(std::size_t size_class, std::span<void* const> blocks) noexcept;
   void add(std::size_t size_class, std::ptrdiff_t count) noexcept;
 
   // All are written under the lock.
   spin_lock lock_;
   std::atomic<std::size_t> bytes_{0};
   std::array<shelf, class_count> shelves_{};
-  std::array<page_sets, sorted_classes> sorted_{};
+  std::array<page_sets, paged_classes> sorted_{};
 };
 
 }  // namespace corbel::rt::mem

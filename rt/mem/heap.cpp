@@ -58,7 +58,7 @@ void on_thread_idle() noexcept {
   thread_cache* const cache = thread_cache::mine();
   if (cache == nullptr) return;
   cache->spill_all();
-  if (cache->spare().bytes() >= janitor::worth_waking_for) janitor::wake();
+  cache->note_spill();
 }
 
 void publish_gauges() noexcept {

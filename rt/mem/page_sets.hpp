@@ -10,22 +10,26 @@
 #include <span>
 #include <vector>
 
+#include "rt/mem/block_page.hpp"
+
 namespace corbel::rt::mem {
 
-// For blocks of one size. A page may have several sets, and no set is empty.
+// For blocks of one class: whole pages, and sets of the free blocks of other pages. A page may have several sets. No
+// set is empty or whole.
 class page_sets {
  public:
-  // The most blocks that one set holds.
-  static constexpr std::size_t set_size = 256;
+  [[nodiscard]] std::size_t whole_pages() const noexcept { return whole_.size(); }
 
-  [[nodiscard]] bool empty() const noexcept { return sets_.empty(); }
+  // Each returns false, with nothing added, if there is no memory.
+  bool add(std::span<void* const> blocks, std::size_t size_class) noexcept;
+  bool add_page(std::byte* first) noexcept;
 
-  // False, with nothing added, if there is no memory.
-  bool add(std::span<void* const> blocks) noexcept;
+  // Takes the newest sets, and then whole pages, until it has `batch_of(size_class)` blocks or the next would not fit
+  // in `granules_per_page`. Each page's blocks are stored from the highest down.
+  std::size_t take(void** blocks, std::size_t size_class) noexcept;
 
-  // Takes the newest sets until it has `enough` blocks, or the next would not fit in `set_size`. Each set's blocks are
-  // stored from the highest down, so a stack gives them out from the lowest up.
-  std::size_t take(void** blocks, std::size_t enough) noexcept;
+  // The first block of the lowest whole page, or null. In that order the processor can fetch ahead from page to page.
+  std::byte* take_page() noexcept;
 
   // Frees its own memory, if it is empty.
   void trim() noexcept;
@@ -33,12 +37,18 @@ class page_sets {
  private:
   struct set {
     std::uintptr_t page;
-    std::array<std::uint64_t, set_size / 64> granules;
+    std::size_t count;
+    std::array<std::uint64_t, granules_per_page / 64> granules;
   };
 
+  bool make_room(std::size_t more_pages) noexcept;
+  std::uint32_t& hint_for(std::uintptr_t page) noexcept { return hints_[page & (hints_.size() - 1)]; }
   set& set_for(std::uintptr_t page) noexcept;
+  void push_page(std::byte* first) noexcept;
+  void promote_if_whole(set& grown, std::size_t size_class) noexcept;
 
   std::vector<set> sets_;
+  std::vector<std::byte*> whole_;  // a heap, with the lowest on top
   // By page number, modulo a power of two: where that page's set was last put. It may be out of date.
   std::vector<std::uint32_t> hints_;
 };

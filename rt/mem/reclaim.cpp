@@ -27,7 +27,10 @@ std::uint64_t drain_class(depot& spare, std::size_t size_class, std::size_t most
   std::array<void*, 2 * max_batch> blocks;
   std::size_t drained = 0;
   while (drained < most) {
-    const std::size_t count = spare.take(size_class, blocks.data());
+    // Whole pages first, since any size can then use them.
+    std::byte* const page = spare.take_page(size_class);
+    const std::size_t count =
+        page != nullptr ? list_page(page, size_class, blocks.data()) : spare.take(size_class, blocks.data());
     if (count == 0) break;
     arena::give_batch({blocks.data(), count}, class_bytes(size_class));
     ledger::release(ledger::of_blocks(size_class, count));

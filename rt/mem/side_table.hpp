@@ -19,7 +19,8 @@ namespace corbel::rt::mem {
 // One word, always read and written whole: a site in the upper half and a code in the lower.
 //
 //   code 0                      not live; the site is that of the last block here, for the message about a double free
-//   code 1 ... 0x7ffe           a block of 1,024 bytes or more that came through a cache: its size - 1,023
+//   code 1 ... 0x7dff           a block of 1,024 bytes or more that came through a cache: its size - 1,023
+//   code 0x7e00 ... 0x7ffe      a block that came through a cache, from a lane: 0x7e00 + size
 //   code 0x7fff                 a direct block, one that bypasses the caches
 //   code 0x8000 ... 0xffff      a smaller block that came through a cache: 0x8000 + 32 * size + class
 //
@@ -30,18 +31,26 @@ class block_entry {
 
   block_entry() = default;
   static block_entry not_live(telemetry::site_id site) noexcept { return {site, 0}; }
-  static block_entry direct(telemetry::site_id site) noexcept { return {site, direct_code}; }
+  static constexpr block_entry direct(telemetry::site_id site) noexcept { return {site, direct_code}; }
   static block_entry cached(telemetry::site_id site, std::size_t bytes, std::size_t size_class) noexcept {
     if (bytes < small_limit) [[likely]]
       return {site, first_small_code + (bytes << class_bits) + size_class};
     return {site, bytes - (small_limit - 1)};
   }
+  static block_entry from_lane(telemetry::site_id site, std::size_t bytes) noexcept {
+    return {site, first_lane_code + bytes};
+  }
+
+  friend bool operator==(block_entry, block_entry) = default;
 
   [[nodiscard]] telemetry::site_id site() const noexcept { return static_cast<telemetry::site_id>(word_ >> 16U); }
   [[nodiscard]] bool is_live() const noexcept { return code() != 0; }
   [[nodiscard]] bool is_direct() const noexcept { return code() == direct_code; }
 
-  // Whether the block is live, came through a cache, and is below small_limit.
+  [[nodiscard]] bool is_from_lane() const noexcept { return lane_bytes() < direct_code - first_lane_code; }
+  [[nodiscard]] std::size_t lane_bytes() const noexcept { return code() - first_lane_code; }
+
+  // Whether the block is live, came through a stack, and is below small_limit.
   [[nodiscard]] bool is_small() const noexcept { return static_cast<std::int16_t>(word_) < 0; }
 
   // False unless the block is live and came through a cache.
@@ -52,7 +61,7 @@ class block_entry {
       return true;
     }
     if (!is_live() || is_direct()) return false;
-    bytes = code() + (small_limit - 1);
+    bytes = is_from_lane() ? lane_bytes() : code() + (small_limit - 1);
     size_class = class_of(bytes);
     return true;
   }
@@ -61,10 +70,11 @@ class block_entry {
   static constexpr unsigned class_bits = 5;
   static constexpr std::size_t first_small_code = small_limit << class_bits;
   static constexpr std::size_t direct_code = first_small_code - 1;
+  static constexpr std::size_t first_lane_code = 0x7e00;
   static_assert(first_small_code == 0x8000 && class_of(small_limit) < 1U << class_bits);
-  static_assert(max_cached_bytes - (small_limit - 1) < direct_code);
+  static_assert(max_cached_bytes - (small_limit - 1) < first_lane_code);
 
-  block_entry(telemetry::site_id site, std::size_t code) noexcept
+  constexpr block_entry(telemetry::site_id site, std::size_t code) noexcept
       : word_((std::uint32_t{site} << 16U) + static_cast<std::uint32_t>(code)) {}
   [[nodiscard]] std::size_t code() const noexcept { return word_ & 0xffffU; }
 
@@ -91,7 +101,7 @@ block_shape shape_of(const block_entry* entry) noexcept;
 // For each chunk of a segment: the entry of address A is at `bias - 1 + A / 4`. The 1 keeps a bias from being zero,
 // which marks the other chunks. A table covers whole chunks, so what lies beyond a segment's end reads as not live.
 // Relaxed: whoever holds a block got it, by way of jemalloc's locks, from the thread that wrote its chunk's bias.
-extern constinit std::array<std::uintptr_t, chunk_count> table_bias;
+[[gnu::visibility("hidden")]] extern constinit std::array<std::uintptr_t, chunk_count> table_bias;
 
 // The first segment, and those that were placed one after another behind it with their tables likewise: as a rule, the
 // whole heap. The entry of an address in it takes one comparison to find, and no look-up.

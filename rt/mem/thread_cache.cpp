@@ -34,6 +34,17 @@ std::size_t count_on(const block_stacks& stacks, std::size_t size_class) noexcep
   return static_cast<std::size_t>(stacks.top[size_class].load(std::memory_order_relaxed) - stacks.bottom[size_class]);
 }
 
+// Returns how many it got: none if all would pass the limit.
+std::size_t take_fresh(std::size_t size_class, std::span<void*> blocks) noexcept {
+  const ledger::amount wanted = ledger::of_blocks(size_class, blocks.size());
+  drain_before_growth(wanted.bytes);
+  if (!ledger::reserve(wanted)) return 0;
+  const std::size_t taken = arena::take_batch(blocks, class_bytes(size_class));
+  if (taken < blocks.size()) ledger::cancel(ledger::of_blocks(size_class, blocks.size() - taken));
+  ledger::confirm();
+  return taken;
+}
+
 void prefetch_for_writing(const void* address) noexcept {
 #if defined(__x86_64__)
   // Without -mprfchw the builtin asks only for a shared copy.
@@ -80,9 +91,11 @@ thread_cache* thread_cache::attach() noexcept {
 }
 
 void thread_cache::abandon() noexcept {
-  // The lock may be held for ever in the child of a fork, where nobody reads the stacks.
-  if (thread_cache* const own = std::exchange(my_cache, nullptr); own != nullptr && !is_forked())
-    own->set_stacks(nullptr);
+  if (thread_cache* const own = std::exchange(my_cache, nullptr)) {
+    own->lanes_.abandon();
+    // The lock may be held for ever in the child of a fork, where nobody reads the stacks.
+    if (!is_forked()) own->set_stacks(nullptr);
+  }
   for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
     my_stacks.bottom[size_class] = my_stacks.end[size_class] = nullptr;
     set_count(size_class, 0);
@@ -121,13 +134,32 @@ ledger::amount thread_cache::stacked() const noexcept {
     total.bytes += part.bytes;
     total.charge += part.charge;
   }
-  return total;
+  // All paged classes are charged alike.
+  const ledger::amount paged = ledger::of_blocks(0, lanes_.free_bytes() / class_bytes(0));
+  return {total.bytes + paged.bytes, total.charge + paged.charge};
+}
+
+bool thread_cache::may_take_from(const thread_cache& other, std::size_t size_class) const noexcept {
+  const std::size_t kept = &other == this ? 0 : kept_batches * batch_of(size_class);
+  if (other.spare_.blocks(size_class) <= kept) return false;
+  return other.arena_.load(std::memory_order_relaxed) == arena::chosen();  // See note_arena.
+}
+
+// Calls take(cache) for one cache after another, the likeliest first, until it returns true.
+template <class Take>
+bool thread_cache::find_supplier(Take take) noexcept {
+  if (take(*this) || take(*last_supplier_)) return true;
+  for (thread_cache* other = first(); other != nullptr; other = other->next_) {
+    if (take(*other)) {
+      last_supplier_ = other;
+      return true;
+    }
+  }
+  return false;
 }
 
 bool thread_cache::take_from(thread_cache& other, std::size_t size_class) noexcept {
-  const std::size_t kept = &other == this ? 0 : kept_batches * batch_of(size_class);
-  if (other.spare_.blocks(size_class) <= kept) return false;
-  if (other.arena_.load(std::memory_order_relaxed) != arena::chosen()) return false;  // See note_arena.
+  if (!may_take_from(other, size_class)) return false;
   const std::size_t taken = other.spare_.take(size_class, my_stacks.bottom[size_class]);
   set_count(size_class, taken);
   if (&other != this) {
@@ -141,24 +173,34 @@ bool thread_cache::take_from(thread_cache& other, std::size_t size_class) noexce
 }
 
 bool thread_cache::restock(std::size_t size_class) noexcept {
-  if (take_from(*this, size_class) || take_from(*last_supplier_, size_class)) return true;
-  for (thread_cache* other = first(); other != nullptr; other = other->next_) {
-    if (take_from(*other, size_class)) {
-      last_supplier_ = other;
-      return true;
-    }
+  return find_supplier([&](thread_cache& other) { return take_from(other, size_class); });
+}
+
+std::byte* thread_cache::take_page(std::size_t size_class) noexcept {
+  if (std::byte* const page = spare_.take_page(size_class)) return page;
+  // A depot with many blocks and no whole page ends the search: those blocks must be used before the heap grows.
+  std::byte* page = nullptr;
+  const bool found = find_supplier([&](thread_cache& other) {
+    if (!may_take_from(other, size_class)) return false;
+    page = other.spare_.take_page(size_class);
+    return page != nullptr || other.spare_.blocks(size_class) > kept_batches * batch_of(size_class);
+  });
+  if (found) return page;
+  // jemalloc gives blocks in rising order but starts anywhere in a page. So it may take two batches to make up a whole
+  // one. What is left over is joined by the next batch.
+  std::array<void*, granules_per_page> blocks;
+  for (int batch = 0; batch < 2 && page == nullptr; ++batch) {
+    const std::size_t taken = take_fresh(size_class, blocks);
+    if (taken == 0) break;
+    spare_.put_by_page(size_class, {blocks.data(), taken});
+    page = spare_.take_page(size_class);
   }
-  return false;
+  return page;
 }
 
 bool thread_cache::fill(std::size_t size_class) noexcept {
   const std::span<void*> blocks(my_stacks.bottom[size_class], batch_of(size_class));
-  const ledger::amount wanted = ledger::of_blocks(size_class, blocks.size());
-  drain_before_growth(wanted.bytes);
-  if (!ledger::reserve(wanted)) return false;
-  const std::size_t taken = arena::take_batch(blocks, class_bytes(size_class));
-  if (taken < blocks.size()) ledger::cancel(ledger::of_blocks(size_class, blocks.size() - taken));
-  ledger::confirm();
+  const std::size_t taken = take_fresh(size_class, blocks);
   std::ranges::reverse(blocks.first(taken));  // so that they are given out in rising order
   set_count(size_class, taken);
   return taken != 0;
@@ -170,10 +212,15 @@ void thread_cache::spill(std::size_t size_class) noexcept {
   spare_.put(size_class, {blocks, batch});
   std::copy_n(blocks + batch, batch, blocks);
   set_count(size_class, batch);
+  note_spill();
+}
+
+void thread_cache::note_spill() noexcept {
   if (spare_.bytes() >= janitor::worth_waking_for) janitor::wake();
 }
 
 void thread_cache::spill_all() noexcept {
+  lanes_.close_all(spare_);
   for (std::size_t size_class = 0; size_class < class_count; ++size_class) {
     if (const std::size_t blocks = count_on(my_stacks, size_class); blocks != 0) {
       set_count(size_class, 0);

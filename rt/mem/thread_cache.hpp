@@ -1,4 +1,4 @@
-// A thread's cache: its stacks, the depot behind them, and the moves of blocks between those and jemalloc.
+// A thread's cache: its stacks and lanes, the depot behind them, and the moves of blocks between those and jemalloc.
 #pragma once
 
 #include <array>
@@ -8,6 +8,7 @@
 
 #include "rt/mem/block_stacks.hpp"
 #include "rt/mem/depot.hpp"
+#include "rt/mem/lanes.hpp"
 #include "rt/mem/ledger.hpp"
 
 namespace corbel::rt::mem {
@@ -34,13 +35,20 @@ class thread_cache {
   bool restock(std::size_t size_class) noexcept;
   bool fill(std::size_t size_class) noexcept;
 
+  // For a lane: the first block of a whole free page, or null.
+  std::byte* take_page(std::size_t size_class) noexcept;
+
   // For a full stack: moves its older half to the depot.
   void spill(std::size_t size_class) noexcept;
 
-  // Moves every stack to the depot.
+  // Moves every stack, lane and tray to the depot.
   void spill_all() noexcept;
 
+  // After adding to the depot.
+  void note_spill() noexcept;
+
   void note_arena() noexcept;
+  lane_set& lanes() noexcept { return lanes_; }
 
  private:
   static constexpr std::size_t slot_count = [] {
@@ -51,6 +59,9 @@ class thread_cache {
 
   thread_cache() noexcept = default;
   static void at_thread_exit(void* cache) noexcept;
+  [[nodiscard]] bool may_take_from(const thread_cache& other, std::size_t size_class) const noexcept;
+  template <class Take>
+  bool find_supplier(Take take) noexcept;
   bool take_from(thread_cache& other, std::size_t size_class) noexcept;
   static void set_count(std::size_t size_class, std::size_t count) noexcept;
   void set_stacks(const block_stacks* owners) noexcept;
@@ -58,6 +69,7 @@ class thread_cache {
   // The owning thread's.
   std::array<void*, slot_count> slots_{};
   thread_cache* last_supplier_ = this;
+  lane_set lanes_;
 
   // Read by all, and seldom written.
   alignas(cache_line) thread_cache* next_ = nullptr;

@@ -2,6 +2,7 @@
 #include "rt/telemetry/counters.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <new>
 #include <unordered_map>
 #include <utility>
@@ -18,6 +19,7 @@ constexpr std::uint32_t traffic_rows_per_record = 41;  // with its prefix, all b
 // page grows with the most threads that there were at once.
 struct thread_rows {
   row_index index{};
+  first_memory_rows first;
   std::unordered_map<std::uint64_t, format::tally*> traffic;
   format::traffic_row* spare = nullptr;
   std::uint32_t spare_count = 0;
@@ -28,7 +30,10 @@ constinit row_index no_rows{};
 constinit thread_local thread_rows* held = nullptr;
 constinit thread_rows* idle = nullptr;  // under `page_mutex`, which orders one holder's counts before the next's
 
+constinit thread_local row_keeper before_passing_on = nullptr;
+
 void pass_on(void* rows) noexcept {
+  if (before_passing_on != nullptr) before_passing_on();
   held = nullptr;
   own_rows = &no_rows;
   first_rows = {};
@@ -49,7 +54,7 @@ thread_rows* rows_of_this_thread() noexcept {
     return nullptr;
   }
   own_rows = &held->index;
-  std::copy_n(held->index.memory.begin(), first_rows.size(), first_rows.begin());
+  first_rows = held->first;
   at_exit.arm(held);
   return held;
 }
@@ -67,15 +72,25 @@ Cell* append_rows(format::record_kind kind, std::size_t first, std::size_t rows,
   return reinterpret_cast<Cell*>(body);
 }
 
+void add_memory_rows(thread_rows& own, site_id site) noexcept {
+  const bool is_early = site < most_first_sites;
+  const std::size_t first = is_early ? 0 : site - (site % sites_per_record);
+  const std::size_t sites = std::max(sites_per_record, is_early ? std::bit_ceil(std::size_t{site} + 1) : 0);
+  auto* const rows = append_rows<format::memory_row>(format::record_kind::memory, first, sites);
+  if (rows == nullptr) return;
+  for (std::size_t row = 0; row < sites; row += sites_per_record) {
+    own.index.memory[(first + row) / sites_per_record] = rows + row;
+  }
+  if (is_early) first_rows = own.first = {sites, rows};
+}
+
 format::memory_row* memory_row_of(site_id site) noexcept {
   thread_rows* const own = rows_of_this_thread();
   if (own == nullptr) return nullptr;
-  const std::size_t row = site % sites_per_record;
-  format::memory_row*& rows = own->index.memory[site / sites_per_record];
-  if (rows == nullptr)
-    rows = append_rows<format::memory_row>(format::record_kind::memory, site - row, sites_per_record);
-  if (site / sites_per_record < first_rows.size()) first_rows[site / sites_per_record] = rows;
-  return rows != nullptr ? rows + row : nullptr;
+  format::memory_row* row = nullptr;
+  if (find_memory_row(site, row)) return row;
+  add_memory_rows(*own, site);
+  return find_memory_row(site, row) ? row : nullptr;
 }
 
 format::tally* traffic_row_of(thread_rows& own, std::uint64_t key) noexcept {
@@ -107,7 +122,7 @@ format::tally* traffic_row_of(thread_rows& own, std::uint64_t key) noexcept {
 }  // namespace
 
 constinit thread_local const row_index* own_rows = &no_rows;
-constinit thread_local std::array<format::memory_row*, 32> first_rows{};
+constinit thread_local first_memory_rows first_rows;
 
 void count_allocation_slowly(site_id site, std::uint64_t bytes) noexcept {
   if (format::memory_row* row = memory_row_of(site)) add(row->allocated, bytes);
@@ -133,3 +148,12 @@ void count_traffic_slowly(std::uint64_t key, std::uint16_t peer, std::uint64_t b
 }
 
 }  // namespace corbel::rt::telemetry::detail
+
+namespace corbel::rt::telemetry {
+
+format::memory_row* keep_memory_row(site_id site, row_keeper let_go) noexcept {
+  detail::before_passing_on = let_go;
+  return detail::memory_row_of(site);
+}
+
+}  // namespace corbel::rt::telemetry

@@ -15,7 +15,7 @@
 namespace corbel::rt::telemetry {
 namespace detail {
 
-constexpr std::size_t sites_per_record = 128;
+constexpr std::size_t sites_per_record = 64;
 constexpr std::size_t max_peers = 65536;
 constexpr std::size_t peers_per_record = 64;
 constexpr unsigned traffic_cache_bits = 8;
@@ -33,8 +33,16 @@ struct row_index {
 
 // Never null: a thread starts with an empty index that all share and none writes.
 extern constinit thread_local const row_index* own_rows;
-// A copy of the start of own_rows->memory, one load nearer, for the allocator's fastest paths.
-extern constinit thread_local std::array<format::memory_row*, 32> first_rows;
+
+// The rows of sites 0 ... sites - 1 lie in one record, so that finding one takes no look-up. When it needs more, the
+// thread moves on to a longer record, and the old one keeps its counts. That stops at `most_first_sites`, or else every
+// thread would pay for every site of a large program.
+constexpr std::size_t most_first_sites = 1024;
+struct first_memory_rows {
+  std::size_t sites = 0;
+  format::memory_row* rows = nullptr;
+};
+extern constinit thread_local first_memory_rows first_rows;
 
 // Relaxed, and no read-modify-write: this thread is the only writer, and a reader needs no order between counters.
 // The final report is exact because it is taken after the tasks that counted were joined.
@@ -65,9 +73,26 @@ constexpr std::size_t peer_column(std::uint16_t peer, operation op) noexcept {
 
 }  // namespace detail
 
+// The calling thread's row for a site, or false if only a slow path can give it one.
+inline bool find_memory_row(std::size_t site, format::memory_row*& row) noexcept {
+  format::memory_row* const rows = detail::own_rows->memory[site / detail::sites_per_record];
+  if (rows == nullptr) [[unlikely]]
+    return false;
+  row = rows + (site % detail::sites_per_record);
+  return true;
+}
+
+// The same in fewer steps, but false for all except the program's first sites.
+inline bool find_first_memory_row(std::size_t site, format::memory_row*& row) noexcept {
+  if (site >= detail::first_rows.sites) [[unlikely]]
+    return false;
+  row = detail::first_rows.rows + site;
+  return true;
+}
+
 inline void count_allocation(site_id site, std::uint64_t bytes) noexcept {
-  if (format::memory_row* rows = detail::own_rows->memory[site / detail::sites_per_record]) [[likely]] {
-    detail::add(rows[site % detail::sites_per_record].allocated, bytes);
+  if (format::memory_row* row = nullptr; find_memory_row(site, row)) [[likely]] {
+    detail::add(row->allocated, bytes);
   } else {
     detail::count_allocation_slowly(site, bytes);
   }
@@ -75,12 +100,17 @@ inline void count_allocation(site_id site, std::uint64_t bytes) noexcept {
 
 // `site` and `bytes` are those of the allocation.
 inline void count_free(site_id site, std::uint64_t bytes) noexcept {
-  if (format::memory_row* rows = detail::own_rows->memory[site / detail::sites_per_record]) [[likely]] {
-    detail::add(rows[site % detail::sites_per_record].freed, bytes);
+  if (format::memory_row* row = nullptr; find_memory_row(site, row)) [[likely]] {
+    detail::add(row->freed, bytes);
   } else {
     detail::count_free_slowly(site, bytes);
   }
 }
+
+// The calling thread's row for a site, for a caller that keeps it and adds to it directly. Null if there is no page or
+// no memory. `let_go`, the same in every call, runs on this thread before its rows pass to another.
+using row_keeper = void (*)() noexcept;
+format::memory_row* keep_memory_row(site_id site, row_keeper let_go) noexcept;
 
 // One operation of this locale's on `peer`. `array` is the site whose name is the array's name, or unknown_site.
 inline void count_traffic(site_id site, site_id array, operation op, int peer, std::uint64_t bytes) noexcept {

@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 8> operation_names{"put",     "get",     
 namespace format {
 
 constexpr std::array<char, 8> magic{'C', 'O', 'R', 'B', 'E', 'L', 'T', 'P'};
-constexpr std::uint32_t version = 1;
+constexpr std::uint32_t version = 2;
 
 // The header and each record fill whole cache lines, so no two threads' counters share one.
 constexpr std::size_t alignment = 64;
@@ -74,9 +74,20 @@ struct tally {
   std::uint64_t count;
   std::uint64_t bytes;
 };
+// Further blocks, all of one size, so that a count is enough. `allocated` grows by `step` for each block, which lets
+// the allocator use it as its position in a page.
+struct uniform_tally {
+  std::uint32_t bytes;  // this and `step` are 0 until the first count, and then never change
+  std::uint32_t step;
+  std::uint64_t allocated;
+  std::uint64_t freed;
+};
 struct memory_row {
   tally allocated;
   tally freed;
+  uniform_tally uniform;
+  // Not counters, and readers ignore them: the allocator's own words, kept here so that one look-up finds both.
+  std::array<std::uint64_t, 5> lane;
 };
 
 struct traffic_row {

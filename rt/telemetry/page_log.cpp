@@ -126,7 +126,9 @@ std::byte* append_record(format::record prefix, std::size_t body_bytes,
                          std::initializer_list<std::string_view> text) noexcept {
   if (log_header() == nullptr) return nullptr;
   prefix.bytes = static_cast<std::uint32_t>(round_up(sizeof prefix + body_bytes, format::alignment));
-  if (const auto room = static_cast<std::uint32_t>(state.mapped - state.used); prefix.bytes > room) {
+  // The first few extents are smaller than the longest records.
+  while (prefix.bytes > state.mapped - state.used) {
+    const auto room = static_cast<std::uint32_t>(state.mapped - state.used);
     if (room > 0) write_record({.bytes = room, .kind = format::record_kind::padding}, {});
     const int callers_errno = errno;
     const bool grew = add_extent();

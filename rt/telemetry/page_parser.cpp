@@ -106,6 +106,11 @@ class page_sums {
   }
 
  private:
+  struct site_sums {
+    format::tally allocated;
+    format::tally freed;
+  };
+
   void add_site(const format::record& prefix, byte_reader& body) {
     require(prefix.first < max_sites && std::max(prefix.file_bytes, prefix.name_bytes) <= format::max_text &&
                 prefix.file_bytes + prefix.name_bytes <= body.rest().size(),
@@ -120,10 +125,15 @@ class page_sums {
             "memory rows do not fit their record");
     for (std::uint32_t number = 0; number < prefix.rows; ++number) {
       const auto row = body.value<format::memory_row>();
-      if (row.allocated.count == 0 && row.freed.count == 0) continue;
-      format::memory_row& sum = memory_[static_cast<site_id>(prefix.first + number)];
+      const format::uniform_tally& uniform = row.uniform;
+      if (row.allocated.count == 0 && row.freed.count == 0 && uniform.step == 0) continue;
+      site_sums& sum = memory_[static_cast<site_id>(prefix.first + number)];
       add(sum.allocated, row.allocated);
       add(sum.freed, row.freed);
+      if (uniform.step == 0) continue;
+      const std::uint64_t allocated = uniform.allocated / uniform.step;
+      add(sum.allocated, {allocated, allocated * uniform.bytes});
+      add(sum.freed, {uniform.freed, uniform.freed * uniform.bytes});
     }
   }
 
@@ -155,7 +165,7 @@ class page_sums {
 
   const format::header& header_;
   std::unordered_map<site_id, site_record> sites_;
-  std::unordered_map<site_id, format::memory_row> memory_;
+  std::unordered_map<site_id, site_sums> memory_;
   std::map<std::uint64_t, format::tally> traffic_;
   std::map<std::pair<int, std::uint64_t>, format::tally> peers_;
   std::size_t copied_ = 0;

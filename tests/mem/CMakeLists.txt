@@ -1,5 +1,6 @@
 corbel_job_test(memory_test SOURCES memory_test.cpp)
 corbel_plain_test(heap_test CORE SOURCES heap_test.cpp process_test.cpp)
+corbel_plain_test(lanes_test CORE SOURCES lanes_test.cpp)
 
 corbel_test_program(mem_scenarios scenarios.cpp)
 add_dependencies(heap_test mem_scenarios)

@@ -92,6 +92,23 @@ TEST(depot, gives_many_small_blocks_back_once_each_and_mostly_in_order) {
   }
 }
 
+TEST(depot, joins_the_parts_of_a_page_and_gives_the_lowest_whole_page_first) {
+  // Blocks of 48 bytes, which straddle the pages.
+  constexpr std::size_t size_class = 2;
+  alignas(block_page_bytes) static std::array<std::byte, 3 * block_page_bytes> slab;
+  std::array<void*, 256> blocks{};
+  for (std::size_t at = 0; at < blocks.size(); ++at) blocks.at(at) = &slab.at(at * 48);
+  depot spare;
+  spare.put_by_page(size_class, std::span(blocks).subspan(87));
+  spare.put_by_page(size_class, std::span(blocks).first(86));
+  EXPECT_EQ(spare.take_page(size_class), blocks[0]);
+  EXPECT_EQ(spare.take_page(size_class), blocks[171]);
+  EXPECT_EQ(spare.take_page(size_class), nullptr);
+  spare.put_by_page(size_class, std::span(blocks).subspan(86, 1));
+  EXPECT_EQ(spare.take_page(size_class), blocks[86]);
+  EXPECT_EQ(spare.bytes(), 0U);
+}
+
 TEST(depot, notices_a_write_to_the_head_of_a_bundle) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   depot spare;

@@ -147,6 +147,24 @@ TEST_F(counters, threads_that_come_and_go_do_not_grow_the_page) {
   EXPECT_THAT(of_file(snapshot().leaks, "churn.cpp"), ElementsAre(leak{"churn.cpp", 1, "", 101, 101, {2}}));
 }
 
+TEST_F(counters, uniform_blocks_add_to_the_others_of_their_site) {
+  const site_id site = intern_site("uniform.cpp", 1, "");
+  format::memory_row* const row = keep_memory_row(site, []() noexcept {});
+  row->uniform = {.bytes = 24, .step = 32, .allocated = 10 * 32, .freed = 3};
+  count_allocation(site, 5);
+  count_free(site, 24);
+  EXPECT_THAT(of_file(snapshot().leaks, "uniform.cpp"), ElementsAre(leak{"uniform.cpp", 1, "", 7, (6 * 24) + 5, {2}}));
+}
+
+TEST_F(counters, a_late_site_costs_a_thread_no_rows_for_the_sites_before_it) {
+  site_id late = 0;
+  for (std::uint32_t line = 1; line <= 4 * detail::most_first_sites; ++line) late = intern_site("large.cpp", line, "");
+  const std::size_t before = copy_log().size();
+  count_allocation(late, 1);
+  // Twice, since the record may not fit in what is left of an extent.
+  EXPECT_LE(copy_log().size() - before, 2 * (detail::sites_per_record + 1) * sizeof(format::memory_row));
+}
+
 TEST_F(counters, a_thread_can_count_after_it_has_passed_its_rows_on) {
   static const site_id site = intern_site("late.cpp", 1, "");
   count_allocation(site, 1);

@@ -186,9 +186,9 @@ TEST_F(page, another_version_is_named_and_an_unknown_record_is_skipped) {
   std::memcpy(&bytes[offsetof(format::header, used)], &used, sizeof used);
   EXPECT_EQ(parse_page(bytes, 0), before);
 
-  const std::uint32_t version = 2;
+  const std::uint32_t version = 99;
   std::memcpy(&bytes[offsetof(format::header, version)], &version, sizeof version);
-  EXPECT_THAT([&] { parse_page(bytes, 0); }, ThrowsMessage<failure>(HasSubstr("version 2")));
+  EXPECT_THAT([&] { parse_page(bytes, 0); }, ThrowsMessage<failure>(HasSubstr("version 99")));
 }
 
 TEST_F(page, a_damaged_page_is_read_or_refused) {
