@@ -103,23 +103,39 @@ void replace_at_random() {
   });
 }
 
-// One thread allocates 1,000 blocks of mixed sizes and frees them, oldest first, again and again.
+// Allocates 1,000 blocks of mixed sizes and frees them, oldest first, again and again. Returns whether all were intact.
 template <class Heap>
-void fill_and_empty() {
+bool fill_and_empty(const mixed_sizes& sizes, std::uint64_t steps) {
+  std::vector<std::uint64_t*> live(1000);
+  std::uint64_t sum = 0;
+  for (std::uint64_t step = 0; step < steps;) {
+    for (std::uint64_t*& slot : live) {
+      slot = make_block<Heap>(sizes[step], step);
+      ++step;
+    }
+    for (std::uint64_t* const block : live) sum += drop_block<Heap>(block);
+  }
+  return sum == sum_below(steps);
+}
+
+template <class Heap>
+void fill_and_empty_alone() {
   constexpr std::uint64_t steps = 30'000'000;
   const mixed_sizes sizes;
   const standing_blocks<Heap> standing(sizes);
-  std::vector<std::uint64_t*> live(1000);
-  measure(steps, [&] {
-    std::uint64_t sum = 0;
-    for (std::uint64_t step = 0; step < steps;) {
-      for (std::uint64_t*& slot : live) {
-        slot = make_block<Heap>(sizes[step], step);
-        ++step;
-      }
-      for (std::uint64_t* const block : live) sum += drop_block<Heap>(block);
-    }
-    return sum == sum_below(steps);
+  measure(steps, [&] { return fill_and_empty<Heap>(sizes, steps); });
+}
+
+// Two threads, at one line of source. A lock or a counter that they shared would show here.
+template <class Heap>
+void fill_and_empty_at_once() {
+  constexpr std::uint64_t steps = 15'000'000;
+  const mixed_sizes sizes;
+  const standing_blocks<Heap> standing(sizes);
+  measure(2 * steps, [&] {
+    std::atomic<int> intact = 0;
+    Heap::on_two_cores([&](int /*side*/) { intact += fill_and_empty<Heap>(sizes, steps) ? 1 : 0; });
+    return intact == 2;
   });
 }
 
@@ -217,7 +233,8 @@ template <class Heap>
 int run_workload(int argc, char** argv) {
   return run_case(argc, argv,
                   {{"random", replace_at_random<Heap>},
-                   {"local", fill_and_empty<Heap>},
+                   {"local", fill_and_empty_alone<Heap>},
+                   {"at-once", fill_and_empty_at_once<Heap>},
                    {"hand-over", hand_over<Heap>},
                    {"trees", binary_trees<Heap>}});
 }

@@ -4,6 +4,7 @@ find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS fiber context)
 corbel_bench_program(task_corbel SOURCES corbel.cpp USES Corbel::corbel)
 corbel_bench_program(task_tbb SOURCES tbb.cpp USES TBB::tbb)
 corbel_bench_program(task_fiber SOURCES fiber.cpp USES Boost::fiber Boost::context)
+corbel_bench_program(task_pthread SOURCES pthread.cpp)
 corbel_bench_program(task_libgomp SOURCES openmp.cpp USES OpenMP::OpenMP_CXX)
 
 # libomp would also run GCC's code, but through a layer that imitates libgomp. Clang calls it directly.

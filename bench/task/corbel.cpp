@@ -5,6 +5,7 @@
 
 #include <ctime>
 
+#include "bench/task/crowd.hpp"
 #include "bench/task/workloads.hpp"
 
 namespace {
@@ -68,6 +69,16 @@ void hand_off() {
   bench::require(workers[0] != workers[1], "the tasks ran on different workers");
 }
 
+auto team_of(std::size_t members) {
+  bench::require(static_cast<std::size_t>(corbel::num_workers()) == members, "each member has a worker");
+  return [members](auto body) {
+    corbel::barrier barrier(members);
+    corbel::coforall(corbel::num_workers(), [&](corbel::index_t member) {
+      body(static_cast<std::size_t>(member), members, [&barrier] { barrier.arrive_and_wait(); });
+    });
+  };
+}
+
 double cpu_seconds_of(pid_t process) {
   clockid_t clock{};
   timespec used{};
@@ -102,6 +113,9 @@ int main(int argc, char** argv) {
                             {"fan-out", [] { bench::time_fan_out(fan_out); }},
                             {"short-loop", short_loop},
                             {"hand-off", hand_off},
+                            {"crowded", [] { bench::time_barriers(team_of(bench::crowded_members)); }},
+                            {"two-jobs", [] { bench::time_barriers_beside_a_rival(team_of(2)); }},
+                            {"rival", [] { bench::be_a_rival(team_of(2)); }},
                             {"idle", idle}});
   });
 }
