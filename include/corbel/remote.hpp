@@ -152,7 +152,7 @@ std::invoke_result_t<Function&> local_only(Function function, site where = std::
 }
 
 // Runs `body` once on every locale, all at the same time, and waits for all. Then it throws the exception of the lowest
-// locale that had one.
+// locale that had one; a collective call that failed only because another body did yields to that body's.
 template <class F, class... Items>
 void coforall_locales(const detail::arguments<Items...>& given, F body, site where = std::source_location::current()) {
   const detail::remote_call call(body, given);

@@ -20,8 +20,9 @@
 typedef struct corbel_aggregator corbel_aggregator;
 
 /* Stores a new aggregator in `*aggregator`, or null on failure. It makes buffers as it needs them, and holds at most
- * `memory` bytes of them and of answers: 4 MiB if that is 0. Its memory and its batches are counted to `site`.
- * From any thread; never blocks. Fails with CORBEL_BAD_ARGUMENT if `memory` is from 1 to 4,095. */
+ * `memory` bytes of them and of answers: 4 MiB if that is 0. Its memory and its batches are counted to `site`. From any
+ * thread; never blocks. Fails with CORBEL_BAD_ARGUMENT if `aggregator` is null or `memory` is from 1 to 4,095, and with
+ * CORBEL_BAD_STATE in a handler. */
 CORBEL_API corbel_status corbel_aggregator_create(corbel_aggregator** aggregator, size_t memory,
                                                   corbel_site site) CORBEL_NOEXCEPT;
 
@@ -54,15 +55,15 @@ CORBEL_API corbel_status corbel_aggregate_on(corbel_aggregator* aggregator, int 
                                              const void* argument, size_t bytes, corbel_site site) CORBEL_NOEXCEPT;
 
 /* Completes every operation given so far: the effects are visible to all locales, and the results are stored. Blocks
- * the calling task, not its worker; the owners' workers need not be free. The aggregator can then be used again.
- * An operation that fails does not stop the others, and leaves its result unspecified. The flush returns one error: of
- * the first locale that was heard to have any, the first. That is CORBEL_BAD_ADDRESS, CORBEL_PEER_LOST, a handler's
- * status, or CORBEL_BAD_ARGUMENT for a handler that its target has not loaded. If batches wait to be sent where the
- * task may not communicate, it fails with CORBEL_BAD_STATE and keeps them. */
+ * the calling task, not its worker; the owners' workers need not be free. The aggregator can then be used again. An
+ * operation that fails does not stop the others, and leaves its result unspecified. The flush returns one error: of the
+ * first locale that was heard to have any, the first. That is CORBEL_BAD_ADDRESS, CORBEL_PEER_LOST, a handler's status,
+ * or CORBEL_BAD_ARGUMENT for a handler that its target has not loaded. If batches wait to be sent where the task may
+ * not communicate, it fails with CORBEL_BAD_STATE and keeps them. For null it fails with CORBEL_BAD_ARGUMENT. */
 CORBEL_API corbel_status corbel_aggregator_flush(corbel_aggregator* aggregator) CORBEL_NOEXCEPT;
 
-/* Flushes the aggregator, and frees it even if that fails. It sends what waits even inside corbel_local_only, and then
- * fails as the flush would. Does nothing for null. */
+/* Flushes the aggregator, which blocks, and frees it even if that fails. It sends what waits even inside
+ * corbel_local_only, and then fails as the flush would. Does nothing for null. */
 CORBEL_API corbel_status corbel_aggregator_destroy(corbel_aggregator* aggregator) CORBEL_NOEXCEPT;
 
 /* As corbel_aggregator_destroy, for a caller that is already failing: it stores no more results, whose targets may be

@@ -1,7 +1,10 @@
 /* Distributed arrays, their domains, and loops over them. Include <corbel/corbel.h> instead of this file.
  *
  * An index set is given as one range for each dimension, and a point as one index for each. Every call may be made
- * from any thread. "Blocks" means that the calling task waits while its worker runs others. */
+ * from any thread. "Blocks" means that the calling task waits while its worker runs others.
+ *
+ * A call that reads a domain fails with CORBEL_BAD_ARGUMENT if that is null or was never made. One that blocks fails
+ * with CORBEL_BAD_STATE if it needs another locale where communication is forbidden. */
 #ifndef CORBEL_ABI_ARRAY_H
 #define CORBEL_ABI_ARRAY_H
 
@@ -50,15 +53,16 @@ typedef struct corbel_array {
 
 /* Makes an array with a copy of the element at `fill` for each index of `domain`, or zeros if `fill` is null. Each
  * locale's part is aligned to 64 bytes, or to the largest power of two that divides `element_bytes` if that is more.
- * The name of `site` is the array's. One task calls it for all locales. Blocks.
- * If any locale lacks the memory, nothing stays allocated on any. */
+ * The name of `site` is the array's. One task calls it for all locales. Blocks. If any locale lacks the memory, nothing
+ * stays allocated on any. Fails with CORBEL_BAD_ARGUMENT if `element_bytes` is zero. After any failure `*array` names
+ * no array. */
 CORBEL_API corbel_status corbel_array_create(corbel_array* array, const corbel_domain* domain, size_t element_bytes,
                                              const void* fill, corbel_site site) CORBEL_NOEXCEPT;
 
 /* Frees it on every locale. From any locale, once. Blocks. Ends the job if a loop over the array is still running. */
 CORBEL_API corbel_status corbel_array_destroy(corbel_array array, corbel_site site) CORBEL_NOEXCEPT;
 
-/* Never blocks. */
+/* Stores the domain with which the array was made. Never blocks. */
 CORBEL_API corbel_status corbel_array_domain(corbel_array array, corbel_domain* domain,
                                              corbel_site site) CORBEL_NOEXCEPT;
 
@@ -85,7 +89,8 @@ typedef struct corbel_view {
   corbel_range indices;
 } corbel_view;
 
-/* The view is valid while the array lives. Never blocks. Fails with CORBEL_BAD_ARGUMENT for an unknown intent. */
+/* Stores the view of this locale's part, which is valid while the array lives. Never blocks. Fails with
+ * CORBEL_BAD_ARGUMENT for an unknown intent. */
 CORBEL_API corbel_status corbel_array_view(corbel_array array, int intent, corbel_view* view,
                                            corbel_site site) CORBEL_NOEXCEPT;
 
@@ -116,8 +121,10 @@ typedef struct corbel_domain_loop {
 } corbel_domain_loop;
 
 /* Runs the loop on the locales that own its indices, by one spawn down a tree, and blocks until it has ended on all.
- * Fails with CORBEL_BAD_ARGUMENT, before any iteration, unless each array has each of the loop's indices on the same
- * locale as the loop; and with the status of the body on the lowest locale where it failed. */
+ * Fails with CORBEL_BAD_ARGUMENT, before any iteration, if `loop` is null, or lacks its size, its body, or the uses or
+ * argument that it counts; for an unknown intent; and unless each array has each of the loop's indices on the same
+ * locale as the loop. Also fails with the status of the body on the lowest locale where it failed, or with that of
+ * `receive`. A failure skips the chunks that have not started on its own locale alone. */
 CORBEL_API corbel_status corbel_forall_domain(const corbel_domain_loop* loop, corbel_site site) CORBEL_NOEXCEPT;
 
 #endif

@@ -18,7 +18,7 @@ CORBEL_API corbel_gptr corbel_to_global(const void* address) CORBEL_NOEXCEPT;
 
 /* The global pointer to `address` as `locale` sees it, for a plain pointer that was read from that locale's memory;
  * null for null. The owner serves every access through it, even in its heap, where it differs from corbel_to_global's.
- */
+ * A bad locale is found when the pointer is used. */
 CORBEL_API corbel_gptr corbel_gptr_on(int locale, uintptr_t address) CORBEL_NOEXCEPT;
 
 /* `pointer` moved by `bytes`. As in C, the result must lie in the same object. */

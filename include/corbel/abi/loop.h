@@ -1,7 +1,8 @@
 /* Parallel loops on one locale. Include <corbel/corbel.h> instead of this file.
  *
  * Each loop blocks until all of its tasks have ended, and returns the status of the first that failed. Ranges are
- * half-open; one whose end is not above its start is empty. From any thread. */
+ * half-open; one whose end is not above its start is empty. From any thread. A loop fails with
+ * CORBEL_BAD_ARGUMENT for a null body. Being cancelled is no failure, though chunks are then skipped. */
 #ifndef CORBEL_ABI_LOOP_H
 #define CORBEL_ABI_LOOP_H
 
@@ -9,7 +10,8 @@
 #include "status.h"
 
 /* Runs `body` once for each index below `count`, each in a task of its own, so they may wait for each other. The tasks
- * are dealt to the workers in turn. All run, also after one has failed. */
+ * are dealt to the workers in turn. All run, also after one has failed. A count of 0 or less runs none.
+ * Fails with CORBEL_BAD_ARGUMENT for a count above 2^48. */
 CORBEL_API corbel_status corbel_coforall(int64_t count, corbel_status (*body)(void* context, int64_t index),
                                          void* context, corbel_site site) CORBEL_NOEXCEPT;
 
@@ -42,19 +44,21 @@ typedef struct corbel_loop {
 /* One task's source of chunks. */
 typedef struct corbel_chunks corbel_chunks;
 
-/* The most tasks that corbel_forall_parts would use for this loop. Never blocks. */
+/* The most tasks that corbel_forall_parts would use for this loop; 0 if it is empty, or would be refused. Never
+ * blocks. */
 CORBEL_API int corbel_loop_parts(const corbel_loop* loop) CORBEL_NOEXCEPT;
 
 /* The general form of corbel_forall, for bodies that keep state from chunk to chunk. `body` runs at most once for each
- * `part` below corbel_loop_parts, and calls corbel_next_chunk until that returns 0. Under the auto and static
- * schedules a part has one chunk, the parts are in index order, and their bounds depend only on the loop and the
- * workers; so a reduction that combines the parts in order gives the same bits on every run.
- * Fails with CORBEL_BAD_ARGUMENT for an unknown schedule or a negative grain. */
+ * `part` below corbel_loop_parts, and calls corbel_next_chunk until that returns 0. Under the auto and static schedules
+ * a part has one chunk, the parts are in index order, and their bounds depend only on the loop and the workers; so a
+ * reduction that combines the parts in order gives the same bits on every run.
+ * Fails with CORBEL_BAD_ARGUMENT if `loop` is null, or has no size, an unknown schedule or a negative grain. */
 CORBEL_API corbel_status corbel_forall_parts(const corbel_loop* loop,
                                              corbel_status (*body)(void* context, int part, corbel_chunks* chunks),
                                              void* context, corbel_site site) CORBEL_NOEXCEPT;
 
-/* Stores the task's next chunk and returns 1, or returns 0 if none is left or the loop is cancelled. Never blocks. */
+/* Stores the task's next chunk and returns 1, or returns 0 if none is left. Cancelling a dynamic or guided loop leaves
+ * none. From the task whose body was given `chunks`. Never blocks. */
 CORBEL_API int corbel_next_chunk(corbel_chunks* chunks, int64_t* first, int64_t* last) CORBEL_NOEXCEPT;
 
 /* Cancels the loop or scope that the calling task belongs to, without an error. Never blocks.

@@ -27,7 +27,8 @@ CORBEL_API corbel_status corbel_allocate_zeroed(void** block, size_t bytes, size
                                                 corbel_site site) CORBEL_NOEXCEPT;
 
 /* Gives `*block`, which may be null, a new size and site, and keeps the contents that fit. The block may move, and is
- * then aligned to 16. Fails as corbel_allocate does, and leaves the old block and `*block` as they were. */
+ * then aligned to 16. Fails as corbel_allocate does, and leaves the old block and `*block` as they were. Given anything
+ * but a live block, it ends the process with a message. */
 CORBEL_API corbel_status corbel_reallocate(void** block, size_t bytes, corbel_site site) CORBEL_NOEXCEPT;
 
 /* Frees a block of this locale, whichever thread allocated it. Does nothing for null, after corbel_finalize, or in the
@@ -44,7 +45,7 @@ typedef struct corbel_region corbel_region;
 CORBEL_API corbel_status corbel_region_create(corbel_region** region) CORBEL_NOEXCEPT;
 
 /* As corbel_allocate_aligned, but the region owns the block: do not free or resize it. Several threads may allocate
- * from one region at once. */
+ * from one region at once. Also fails with CORBEL_BAD_ARGUMENT for a null region. */
 CORBEL_API corbel_status corbel_region_allocate(corbel_region* region, void** block, size_t bytes, size_t alignment,
                                                 corbel_site site) CORBEL_NOEXCEPT;
 

@@ -17,13 +17,15 @@ typedef corbel_status (*corbel_remote_fn)(const void* argument, size_t bytes, co
 /* Is given one locale's reply. `data` has no alignment, and is valid until it returns. */
 typedef corbel_status (*corbel_receive_fn)(void* context, int locale, const void* data, size_t bytes);
 
-/* Appends to the reply. From one thread at a time; never blocks. */
+/* Appends to the reply. From one thread at a time; never blocks. Fails with CORBEL_BAD_ARGUMENT for a null reply, or
+ * null data with bytes. */
 CORBEL_API corbel_status corbel_reply_write(corbel_reply* reply, const void* data, size_t bytes) CORBEL_NOEXCEPT;
 
 /* Runs `body` on `locale` and waits for it: as a new task, which needs a free worker there, or on the calling task if
  * that is this locale. Then calls `receive` on the calling task, unless that is null or the reply is empty. Argument
  * and reply may have any size. Blocks the calling task, not its worker. From any thread.
- * Fails with CORBEL_BAD_ARGUMENT for a bad locale or body, and with the status of `body` or of `receive`. */
+ * Fails with CORBEL_BAD_ARGUMENT for a bad locale or body, or a null argument with bytes; with CORBEL_BAD_STATE where
+ * communication is forbidden; and with the status of `body` or of `receive`. A locale that is lost ends the job. */
 CORBEL_API corbel_status corbel_on(int locale, corbel_remote_fn body, const void* argument, size_t bytes,
                                    corbel_receive_fn receive, void* context, corbel_site site) CORBEL_NOEXCEPT;
 
@@ -36,22 +38,25 @@ CORBEL_API corbel_status corbel_on(int locale, corbel_remote_fn body, const void
 CORBEL_API corbel_status corbel_fast_on(int locale, corbel_remote_fn handler, const void* argument, size_t bytes,
                                         corbel_receive_fn receive, void* context, corbel_site site) CORBEL_NOEXCEPT;
 
-/* As corbel_on, once on every locale and all at the same time. When all have ended, `receive` is given the replies in
- * the order of the locales, even if some bodies failed. Of several failures, that of the lowest locale is returned. */
+/* As corbel_on, once on every locale and all at the same time. When all have ended, `receive` is given the replies that
+ * are not empty, in the order of the locales, even if some bodies failed. Of several failures, that of the lowest
+ * locale is returned; a body's comes before one of `receive`, and CORBEL_ABANDONED after a body's other failures. */
 CORBEL_API corbel_status corbel_on_all(corbel_remote_fn body, const void* argument, size_t bytes,
                                        corbel_receive_fn receive, void* context, corbel_site site) CORBEL_NOEXCEPT;
 
 /* Begins `body` on `locale` as a task of `scope`, whose join waits for it and gets its error. The argument is copied.
  * `receive`, unless it is null or the reply is empty, runs as a handler of this locale before the task counts as ended.
  * May block the calling task, not its worker, until `locale` has started enough of the tasks that it was sent. From any
- * task that may begin a task of `scope`. Fails with CORBEL_BAD_ARGUMENT for a bad scope, locale or body. */
+ * task that may begin a task of `scope`. Fails with CORBEL_BAD_ARGUMENT for a null scope, and as corbel_on does before
+ * its body runs; no task was then begun. That a target lacks the body's library is found at the join. */
 CORBEL_API corbel_status corbel_begin_on(corbel_scope* scope, int locale, corbel_remote_fn body, const void* argument,
                                          size_t bytes, corbel_receive_fn receive, void* context,
                                          corbel_site site) CORBEL_NOEXCEPT;
 
 /* Runs `body(argument)` on the calling task and returns its status. Meanwhile each call of that task which involves
- * another locale has no effect, and fails with CORBEL_BAD_STATE and a message that names both sites. So do the calls
- * of the tasks of every scope and loop that it opens. From any thread. */
+ * another locale has no effect, and fails with CORBEL_BAD_STATE and a message that names both sites. So do the calls of
+ * the tasks of every scope and loop that it opens. From any thread; blocks only if `body` does. Fails with
+ * CORBEL_BAD_ARGUMENT for a null body. */
 CORBEL_API corbel_status corbel_local_only(corbel_task_fn body, void* argument, corbel_site site) CORBEL_NOEXCEPT;
 
 /* Names a function on every locale, wherever each has loaded it. The fields are Corbel's. All zero stands for null. */
@@ -63,8 +68,9 @@ typedef struct corbel_code {
 /* Stands for a pointer to a function of any type. */
 typedef void (*corbel_any_fn)(void); /* NOLINT(modernize-redundant-void-arg): this is C */
 
-/* From a function to its name, and back. From any thread, also before corbel_init; they wait for no other locale.
- * Each fails with CORBEL_BAD_ARGUMENT if the function is in no executable or library that this locale has loaded. */
+/* From a function to its name, and back. From any thread, also before corbel_init; they wait for no other locale. Each
+ * fails with CORBEL_BAD_ARGUMENT if the function is in no executable or library that this locale has loaded, or if the
+ * pointer for the result is null. */
 CORBEL_API corbel_status corbel_code_of(corbel_any_fn function, corbel_code* code) CORBEL_NOEXCEPT;
 CORBEL_API corbel_status corbel_code_resolve(corbel_code code, corbel_any_fn* function) CORBEL_NOEXCEPT;
 

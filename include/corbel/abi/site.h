@@ -8,9 +8,9 @@
  * Null stands for an unknown site. */
 typedef const struct corbel_site_s* corbel_site;
 
-/* The site with this file, line and name; `name` may be null. The strings are copied. Equal arguments give equal
- * handles. Past 65,534 sites, or without memory, it returns one shared site named "(other sites)".
- * From any thread, also before corbel_init; never blocks. */
+/* The site with this file, line and name; either string may be null. The strings are copied. Equal arguments give equal
+ * handles. Past 65,534 sites, or without memory, it returns one shared site named "(other sites)". From any thread,
+ * also before corbel_init; never blocks. */
 CORBEL_API corbel_site corbel_site_at(const char* file, uint32_t line, const char* name) CORBEL_NOEXCEPT;
 
 /* The site with the file and line of `site` and the given name. Otherwise as corbel_site_at. */
@@ -22,7 +22,7 @@ CORBEL_API corbel_site corbel_site_named(corbel_site site, const char* name) COR
     static corbel_site corbel_cached_site_;                                                            \
     /* Relaxed: every thread would store the same handle, and a handle is a number, not an address. */ \
     corbel_site corbel_site_ = __atomic_load_n(&corbel_cached_site_, __ATOMIC_RELAXED);                \
-    if (!corbel_site_) {                                                                               \
+    if (__builtin_expect(!corbel_site_, 0)) {                                                          \
       corbel_site_ = corbel_site_at(__FILE__, __LINE__, "");                                           \
       __atomic_store_n(&corbel_cached_site_, corbel_site_, __ATOMIC_RELAXED);                          \
     }                                                                                                  \

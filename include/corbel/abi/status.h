@@ -26,7 +26,8 @@
 /* Zero is success. Negative values are Corbel's. Positive values are the program's own, and pass through unchanged.
  *
  * Any call that returns a status may fail with CORBEL_BAD_STATE outside corbel_init ... corbel_finalize, and with
- * CORBEL_NO_MEMORY. Each call's comment lists its other failures. */
+ * CORBEL_NO_MEMORY. Each call's comment lists its other failures. A pointer must be valid unless that comment says what
+ * null does; a site may always be null. What a handler may call is told at corbel_fast_on. */
 typedef int32_t corbel_status;
 
 enum {
@@ -58,13 +59,16 @@ typedef struct corbel_error {
   void* object; /* from corbel_error_attach; null once the error has passed through a remote call */
 } corbel_error;
 
-/* The error behind the status that the calling task last got, or null if it has had none. It is valid until that
- * task's next failure. From any thread; never blocks. */
+/* The error behind the failure that the calling task has just got; null only if there was no memory for it. After a
+ * success it is null or an older error. It is valid until the task ends, fails again, or makes a call that runs a body.
+ * From any thread; never blocks. */
 CORBEL_API const corbel_error* corbel_last_error(void) CORBEL_NOEXCEPT;
 
 /* Records an error for the calling task and returns `status`, so that a body can end with `return corbel_fail(...)`.
- * Copies of `message` and `payload`, either of which may be null, reach the joiner on any locale.
- * From any thread; never blocks. */
+ * Copies of `message` and `payload`, either of which may be null, reach the joiner on any locale. From any thread;
+ * never blocks.
+ * With CORBEL_OK it records nothing. A body that returns a failure without this call passes on its task's last error if
+ * that has the same status, and otherwise one whose message gives the number. */
 CORBEL_API corbel_status corbel_fail(corbel_status status, const char* message, const void* payload,
                                      size_t payload_bytes) CORBEL_NOEXCEPT;
 
@@ -72,9 +76,10 @@ CORBEL_API corbel_status corbel_fail(corbel_status status, const char* message, 
 CORBEL_API corbel_status corbel_fail_from(int locale, corbel_status status, const char* message, const void* payload,
                                           size_t payload_bytes) CORBEL_NOEXCEPT;
 
-/* Gives the calling task's last error an object that only makes sense on this locale. The C++ headers
- * attach a std::exception_ptr to CORBEL_EXCEPTION and to Corbel's own statuses, so other languages attach to their own.
- * `release(object)` is called once, when the error is dropped or leaves the locale. From any thread; never blocks. */
+/* Gives the calling task's last error an object that only makes sense on this locale. The C++ headers attach a
+ * std::exception_ptr to CORBEL_EXCEPTION and to Corbel's own statuses, so other languages attach to their own.
+ * `release(object)` is called once, when the error is dropped, leaves the locale or gets another object; at once if the
+ * task has no error. Either argument may be null. From any thread; never blocks. */
 CORBEL_API void corbel_error_attach(void* object, void (*release)(void* object)) CORBEL_NOEXCEPT;
 
 #endif

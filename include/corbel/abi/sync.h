@@ -16,6 +16,7 @@ typedef struct corbel_mutex {
   uint64_t opaque[4];
 } corbel_mutex;
 
+/* Waits until the mutex is free, and takes it; after a 0 it is not held. An unlock happens before the next lock. */
 CORBEL_API int corbel_mutex_lock(corbel_mutex* mutex, corbel_timeout timeout, corbel_site site) CORBEL_NOEXCEPT;
 CORBEL_API void corbel_mutex_unlock(corbel_mutex* mutex) CORBEL_NOEXCEPT;
 
@@ -27,6 +28,8 @@ typedef struct corbel_condition {
 /* Unlocks `mutex` and waits, as one step. The mutex is locked again when it returns, whatever the result. */
 CORBEL_API int corbel_condition_wait(corbel_condition* condition, corbel_mutex* mutex, corbel_timeout timeout,
                                      corbel_site site) CORBEL_NOEXCEPT;
+
+/* Wake the longest waiter, or all. With no waiter they do nothing. The caller need not hold the mutex. */
 CORBEL_API void corbel_condition_notify_one(corbel_condition* condition) CORBEL_NOEXCEPT;
 CORBEL_API void corbel_condition_notify_all(corbel_condition* condition) CORBEL_NOEXCEPT;
 
@@ -37,6 +40,8 @@ typedef struct corbel_counter {
 
 /* Adds `amount` and returns the new count. What came before happens before the return of each wait that it meets. */
 CORBEL_API uint64_t corbel_counter_add(corbel_counter* counter, uint64_t amount) CORBEL_NOEXCEPT;
+
+/* Waits until the count is `at_least` or more. */
 CORBEL_API int corbel_counter_wait(corbel_counter* counter, uint64_t at_least, corbel_timeout timeout,
                                    corbel_site site) CORBEL_NOEXCEPT;
 
@@ -56,10 +61,12 @@ typedef struct corbel_full_empty {
 
 enum { CORBEL_EMPTY = 1, CORBEL_FULL = 2 };
 
-/* Waits until the state is one of `wanted`, which may be both or-ed, and claims the value for the caller alone. */
+/* Waits until the state is one of `wanted`, which may be both or-ed, and claims the value for the caller alone. Any
+ * other `wanted` ends the job. */
 CORBEL_API int corbel_full_empty_claim(corbel_full_empty* state, int wanted, corbel_timeout timeout,
                                        corbel_site site) CORBEL_NOEXCEPT;
-/* Ends the caller's claim, and leaves the state as `now`: CORBEL_EMPTY or CORBEL_FULL. */
+/* Ends the caller's claim, and leaves the state as `now`: CORBEL_EMPTY or CORBEL_FULL. Any other `now`, or a call
+ * without a claim, ends the job. */
 CORBEL_API void corbel_full_empty_release(corbel_full_empty* state, int now) CORBEL_NOEXCEPT;
 
 #endif

@@ -137,7 +137,8 @@ CORBEL_API corbel_status corbel_team_deallocate(corbel_team team, corbel_blocks 
 CORBEL_API corbel_status corbel_publish_state(corbel_status state) CORBEL_NOEXCEPT;
 
 /* Stores in `*state` what `locale` has published, or CORBEL_OK. That locale's workers need not be free. Blocks the
- * calling task, not its worker. From any thread. Fails with CORBEL_BAD_ARGUMENT for a bad locale or a null `state`. */
+ * calling task, not its worker. From any thread. Fails with CORBEL_BAD_ARGUMENT for a bad locale or a null `state`, and
+ * with CORBEL_BAD_STATE for another locale where communication is forbidden. */
 CORBEL_API corbel_status corbel_state_of(int locale, corbel_status* state, corbel_site site) CORBEL_NOEXCEPT;
 
 #endif
