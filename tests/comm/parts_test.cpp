@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "rt/comm/assembler.hpp"
+#include "rt/comm/call/outcomes.hpp"
 #include "rt/comm/call/tree.hpp"
 #include "rt/comm/dispatch.hpp"
 #include "rt/comm/outbox.hpp"
@@ -161,6 +162,14 @@ TEST(assembler, refuses_packets_whose_lengths_do_not_fit) {
 
 TEST(dispatch, drops_a_request_that_claims_to_come_from_this_locale) {
   EXPECT_THROW(dispatch({{0, message_kind::call, 0, 0, 1}, ""}), failure);
+}
+
+TEST(outcomes, refuses_a_record_of_an_unknown_locale) {
+  const error why(CORBEL_SYSTEM_ERROR, 0, "text", "");
+  const std::string all = failure_record(0, why) + failure_record(1, why);
+  std::string_view rest = all;
+  EXPECT_EQ(take_outcome(rest).locale, 0);
+  EXPECT_THROW(take_outcome(rest), failure);
 }
 
 TEST(request_table, a_ticket_works_once_and_for_its_peer_only) {

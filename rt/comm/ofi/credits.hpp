@@ -10,11 +10,15 @@
 
 namespace corbel::rt::comm {
 
+// An audit's question or answer has an `audit_note` in place of a packet, and neither costs nor carries credit.
+enum class wire_kind : std::uint16_t { traffic, question, answer };
+
 // Precedes each packet. With nothing after it, it only returns credit, and costs none.
 struct wire_header {
   std::uint64_t key;
   std::uint32_t from;
-  std::uint32_t credit;  // packets from the receiver that the sender has dealt with, since it last said so
+  std::uint16_t credit;  // packets from the receiver that the sender has dealt with, since it last said so
+  wire_kind kind;
 };
 
 constexpr std::size_t max_wire_bytes = sizeof(wire_header) + max_packet_bytes;

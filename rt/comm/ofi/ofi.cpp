@@ -14,6 +14,7 @@
 #include "rt/base/error.hpp"
 #include "rt/base/text.hpp"
 #include "rt/boot/loss.hpp"
+#include "rt/comm/ofi/audit.hpp"
 #include "rt/comm/ofi/credits.hpp"
 #include "rt/comm/ofi/posting.hpp"
 #include "rt/comm/ofi/provider_gate.hpp"
@@ -29,6 +30,9 @@ constexpr std::size_t most_injected_bytes = 256;
 // Without a wait descriptor the progress thread looks again after a pause, which doubles while nothing comes.
 constexpr std::chrono::microseconds shortest_pause{20};
 constexpr std::chrono::microseconds longest_pause{1000};
+
+constexpr int audits_per_link_timeout = 4;
+constexpr unsigned polls_between_clocks = 64;
 
 provider_wishes wishes_of(const boot::identity& who, const options& chosen) {
   const bool one_host = std::ranges::adjacent_find(who.host_labels, std::not_equal_to()) == who.host_labels.end();
@@ -49,8 +53,9 @@ class ofi_transport final : public fabric_transport {
       : key_(who.key),
         locale_(static_cast<std::uint32_t>(who.locale)),
         window_(credit_window(who.locales)),
+        audit_period_(clock::duration(chosen.link_timeout) / audits_per_link_timeout),
         above_(above),
-        peers_(static_cast<std::size_t>(who.locales), {.account = {.left = window_}}) {
+        peers_(static_cast<std::size_t>(who.locales), {.account = {.left = window_}, .audit = {}}) {
     const auto hold = gate_.enter();
     net_ = open_best_provider(wishes_of(who, chosen));
     rules_ = net_->rules;
@@ -113,6 +118,7 @@ class ofi_transport final : public fabric_transport {
       const auto hold = gate_.enter_if_free();
       if (!hold || !net_) return false;
       catch_up();
+      if (++polls_ % polls_between_clocks == 0) audit_if_due();
       const bool completed = read_completions(found);
       confirm_writes(found);
       if (!completed && found.ended == 0) return false;
@@ -127,7 +133,10 @@ class ofi_transport final : public fabric_transport {
   void sleep(clock::time_point deadline) noexcept override {
     gate_.let_others_in();
     auto hold = gate_.enter();
-    if (!net_ || (net_->wait_fd >= 0 && !net_->may_sleep())) return;
+    if (!net_) return;
+    audit_if_due();
+    if (net_->wait_fd >= 0 && !net_->may_sleep()) return;
+    deadline = std::min(deadline, audit_at_);
     if (net_->wait_fd < 0 || !unposted_.empty() || !creditors_.empty() || !unconfirmed_.empty()) {
       deadline = std::min(deadline, clock::now() + pause_);
       pause_ = std::min(2 * pause_, longest_pause);
@@ -161,6 +170,7 @@ class ofi_transport final : public fabric_transport {
   struct peer_state {
     fi_addr_t address = FI_ADDR_NOTAVAIL;
     credit_account account;
+    delivery_audit audit;
     bool is_creditor = false;  // exactly while it is in `creditors_`
   };
 
@@ -189,11 +199,13 @@ class ofi_transport final : public fabric_transport {
   }
 
   // With no packet, it only returns credit. False if there is no room now.
-  bool transmit(int peer, pieces packet) noexcept {
+  bool transmit(int peer, pieces packet, wire_kind kind = wire_kind::traffic) noexcept {
+    const bool is_traffic = kind == wire_kind::traffic;
+    const bool has_packet = is_traffic && !packet.empty();
     credit_account& account = peer_at(peer).account;
     const std::size_t bytes = prefix_ + sizeof(wire_header) + size_of(packet);
     const auto fill = [&](std::byte* buffer) {
-      const wire_header header{key_, locale_, account.owed};
+      const wire_header header{key_, locale_, static_cast<std::uint16_t>(is_traffic ? account.owed : 0), kind};
       std::memcpy(buffer + prefix_, &header, sizeof header);
       gather(packet, buffer + prefix_ + sizeof header);
       return buffer;
@@ -204,14 +216,43 @@ class ofi_transport final : public fabric_transport {
       result = fi_inject(net_->endpoint.get(), fill(buffer.data()), bytes, address_of(peer));
       last_injected_ = peer;
     } else if (slot* const out = slots_->take(peer)) {
-      out->holds = packet.empty() ? slot::credit : slot::packet;
+      out->holds = has_packet ? slot::packet : slot::credit;
       result = fi_send(net_->endpoint.get(), fill(out->buffer), bytes, slots_->descriptor(), address_of(peer), out);
       if (result != 0) slots_->give_back(*out);
     }
     if (result == -FI_EAGAIN) return false;
-    account.owed = 0;
-    if (result != 0 && !packet.empty()) above_.unreachable(peer, fabric_error_text(result));
+    if (result != 0 && has_packet) above_.unreachable(peer, fabric_error_text(result));
+    if (is_traffic) {
+      account.owed = 0;
+      peer_at(peer).audit.note_sent();
+      if (audit_at_ == never) audit_at_ = clock::now() + audit_period_;
+    }
     return true;
+  }
+
+  // A question or an answer that finds no room is as good as lost, and the question is asked again.
+  void audit_if_due() noexcept {
+    if (audit_at_ == never || clock::now() < audit_at_) return;
+    bool all_settled = true;
+    for (int peer = 0; peer < std::ssize(peers_); ++peer) {
+      delivery_audit& audit = peer_at(peer).audit;
+      all_settled = all_settled && audit.is_settled();
+      if (const auto question = audit.tick()) transmit(peer, std::array{bytes_of(*question)}, wire_kind::question);
+    }
+    audit_at_ = all_settled ? never : clock::now() + audit_period_;
+  }
+
+  void take_audit_note(const wire_header& header, const std::byte* body) noexcept {
+    const auto peer = static_cast<int>(header.from);
+    delivery_audit& audit = peer_at(peer).audit;
+    audit_note note{};
+    std::memcpy(&note, body, sizeof note);
+    if (header.kind == wire_kind::question) {
+      note = audit.answer_to(note);
+      transmit(peer, std::array{bytes_of(note)}, wire_kind::answer);
+    } else if (header.kind == wire_kind::answer && audit.proves_a_loss(note)) {
+      above_.unreachable(peer, "a message to it was lost, most likely when something reset their connection");
+    }
   }
 
   // Whatever finds no room now is tried again at the next poll.
@@ -282,14 +323,18 @@ class ofi_transport final : public fabric_transport {
     // Junk can make a provider report a length and write nothing, which would bring the buffer's last packet back.
     std::memset(in.buffer + prefix_, 0, sizeof header);
     const std::size_t overhead = prefix_ + sizeof header;
-    if (bytes >= overhead && bytes - overhead <= max_packet_bytes && header.key == key_ &&
-        header.from < peers_.size()) {
-      std::uint32_t& left = peers_[header.from].account.left;
-      left += std::min(header.credit, window_ - left);
+    const bool is_genuine =
+        bytes >= overhead && bytes - overhead <= max_packet_bytes && header.key == key_ && header.from < peers_.size();
+    if (is_genuine && header.kind == wire_kind::traffic) {
+      peer_state& sender = peers_[header.from];
+      sender.audit.note_received();
+      sender.account.left += std::min<std::uint32_t>(header.credit, window_ - sender.account.left);
       if (bytes != overhead) {
         found.arrivals[found.arrived++] = {&in, header.from, bytes - overhead};
         return;
       }
+    } else if (is_genuine && bytes - overhead == sizeof(audit_note)) {
+      take_audit_note(header, in.buffer + overhead);
     }
     unposted_.push_back(&in);
   }
@@ -313,6 +358,7 @@ class ofi_transport final : public fabric_transport {
   std::uint64_t key_;
   std::uint32_t locale_;
   std::uint32_t window_;
+  clock::duration audit_period_;
   std::size_t prefix_ = 0;
   listener above_;
 
@@ -325,6 +371,8 @@ class ofi_transport final : public fabric_transport {
   std::vector<slot*> unconfirmed_;  // writes that have completed, and whose read has yet to be posted
   std::vector<int> creditors_;      // peers that are owed so much that it must go back by itself
   int last_injected_ = -1;
+  unsigned polls_ = 0;
+  clock::time_point audit_at_ = never;  // never, while all that was sent is confirmed
   std::chrono::microseconds pause_ = shortest_pause;
 };
 

@@ -188,6 +188,14 @@ TEST_F(failure, a_message_that_the_provider_loses_ends_the_job) {
   }
 }
 
+TEST_F(failure, so_does_one_that_it_loses_without_a_word) {
+  expect_both_to_fail("aa",
+                      fmt::format("export LD_LIBRARY_PATH='{}' CORBEL_TEST_FABRIC=cxi,vanish CORBEL_TRANSPORT=ofi "
+                                  "CORBEL_PROVIDER=cxi CORBEL_LINK_TIMEOUT=2",
+                                  MOCK_FABRIC_DIR));
+  EXPECT_THAT(errors(), testing::ContainsRegex("cannot reach locale [01]: a message to it was lost"));
+}
+
 TEST_F(failure, an_outage_shorter_than_the_timeout_is_survived) {
   obedient_job job(mpirun("ab", {"-x", "CORBEL_LINK_TIMEOUT=30"}));
   cut('a', 'b');

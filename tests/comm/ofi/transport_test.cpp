@@ -11,6 +11,7 @@
 
 #include "rt/base/bytes.hpp"
 #include "rt/base/file.hpp"
+#include "rt/comm/ofi/audit.hpp"
 #include "rt/comm/ofi/credits.hpp"
 #include "rt/comm/ofi/ofi.hpp"
 
@@ -20,6 +21,45 @@ namespace {
 using testing::ElementsAre;
 
 std::vector<std::string> arrived;
+
+struct audit : testing::Test {
+  bool a_tick_finds_a_loss() {
+    const auto question = sender.tick();
+    return question.has_value() && sender.proves_a_loss(receiver.answer_to(*question));
+  }
+  delivery_audit sender, receiver;
+};
+
+TEST_F(audit, falls_silent_once_all_has_arrived) {
+  sender.note_sent();
+  receiver.note_received();
+  EXPECT_FALSE(a_tick_finds_a_loss());
+  EXPECT_TRUE(sender.is_settled());
+  EXPECT_FALSE(sender.tick().has_value());
+}
+
+TEST_F(audit, finds_a_loss_only_after_three_answers_without_progress) {
+  for (int sent = 0; sent < 6; ++sent) sender.note_sent();
+  for (int late = 0; late < 5; ++late) {
+    receiver.note_received();
+    EXPECT_FALSE(a_tick_finds_a_loss());
+  }
+  EXPECT_FALSE(a_tick_finds_a_loss());
+  EXPECT_TRUE(a_tick_finds_a_loss());
+}
+
+TEST_F(audit, holds_nothing_against_a_peer_that_was_stopped) {
+  sender.note_sent();
+  std::vector<audit_note> piled_up;
+  for (int tick = 0; tick < 1000; ++tick) {
+    if (const auto question = sender.tick()) piled_up.push_back(*question);
+  }
+  EXPECT_THAT(piled_up.size(), testing::AllOf(testing::Gt(3U), testing::Lt(100U)));
+  for (const audit_note& each : piled_up) EXPECT_FALSE(sender.proves_a_loss(receiver.answer_to(each)));
+  receiver.note_received();
+  EXPECT_FALSE(a_tick_finds_a_loss());
+  EXPECT_TRUE(sender.is_settled());
+}
 
 class ofi : public testing::TestWithParam<const char*> {
  protected:

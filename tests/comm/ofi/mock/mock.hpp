@@ -12,6 +12,7 @@
 //   disorder       completions come in reverse, and every seventh post must be tried again
 //   early          a write completes at once, and lands only before the next read from its peer; verbs always has this
 //   lossy          every message fails
+//   vanish         the third injected message is lost, and nothing says so
 //   secret         the other rules are enforced, but not announced
 //   memlock        at most 12 MiB can be registered
 //   no_float_max   atomics are advertised, but one is missing

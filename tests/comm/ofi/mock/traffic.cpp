@@ -114,7 +114,12 @@ ssize_t post_inject(fid_ep* endpoint, const void* buffer, std::size_t bytes, fi_
   require(bytes - offered.prefix <= offered.inject, "an injected message is at most inject_size");
   if (must_try_again()) return -FI_EAGAIN;
   if (has("lossy")) return lose_message(nullptr);
-  return real_messages.inject(endpoint, after_prefix(buffer, bytes), bytes - offered.prefix, to);
+  static int injected = 0;
+  const bool vanishes = has("vanish") && injected == 2;
+  const ssize_t result =
+      vanishes ? 0 : real_messages.inject(endpoint, after_prefix(buffer, bytes), bytes - offered.prefix, to);
+  if (result == 0) ++injected;
+  return result;
 }
 
 // For a write that completes early, a read stands in. So its completion is a real one, and a wrong key is refused.
