@@ -33,7 +33,7 @@ inline void count_access(telemetry::operation what, corbel_gptr at, std::size_t 
 inline bool is_handle(const corbel_transfer* how) noexcept { return how != CORBEL_BLOCKING && how != CORBEL_UNORDERED; }
 
 inline void clear_handle(corbel_transfer* how) noexcept {
-  if (is_handle(how)) *how = nullptr;
+  if (how != CORBEL_BLOCKING && how != CORBEL_UNORDERED) *how = nullptr;
 }
 
 // Throws a failure if it is null.

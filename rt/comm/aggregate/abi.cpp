@@ -234,7 +234,7 @@ corbel_status corbel_aggregator_create(corbel_aggregator** aggregator, size_t me
     std::unique_ptr<void, decltype(&corbel_deallocate)> owned(block, corbel_deallocate);
     *aggregator = new (block)
         corbel_aggregator(memory != 0 ? memory : corbel_aggregator::default_memory, rt::telemetry::id_of(site));
-    static_cast<void>(owned.release());
+    [[maybe_unused]] const void* const now_the_callers = owned.release();
     return CORBEL_OK;
   });
 }

@@ -55,7 +55,7 @@ corbel_blocks allocate_blocks(collective& call, std::uint64_t team_id, std::size
     throw;
   }
   ++call.of().allocations;
-  static_cast<void>(own.release());
+  [[maybe_unused]] const void* const now_the_tables = own.release();
   return {id};
 }
 

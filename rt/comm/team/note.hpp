@@ -78,7 +78,7 @@ struct note : note_header {
   ~note() = default;
 
   note& operator=(const note& other) noexcept {
-    static_cast<note_header&>(*this) = other;
+    static_cast<note_header&>(*this) = static_cast<const note_header&>(other);
     set_payload(other.payload.data(), other.payload_bytes);
     return *this;
   }
