@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./dev test: every test in a checked build, some again with libfabric 2, then the core tests under the sanitizers.
+# ./dev test: every test in a checked build, some again with libfabric 2 and gfortran 16, then the core tests under the sanitizers.
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -29,5 +29,8 @@ for preset in "${presets[@]}"; do
   wrapper=()
   [[ $preset != ?san ]] || wrapper=("${fixed_addresses[@]}")
   "${wrapper[@]}" ctest --preset "$preset" --parallel "$jobs" "$@"
-  if [[ $preset == test && $# == 0 ]]; then tools/test_libfabric2.sh; fi
+  if [[ $preset == test && $# == 0 ]]; then
+    tools/test_libfabric2.sh
+    tools/test_gfortran.sh
+  fi
 done

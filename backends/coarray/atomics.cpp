@@ -7,6 +7,8 @@
 namespace corbel::caf {
 namespace {
 
+constexpr std::intptr_t lowest_address = 65536;
+
 struct atom {
   const void* token;
   std::ptrdiff_t offset;
@@ -18,6 +20,9 @@ struct atom {
                                                 const void* operand, const void* expected, void* before) noexcept {
   execute(what, [&] {
     if (at.kind != 4) refuse("atomics of kind %d are not supported", at.kind);
+    if (op == CORBEL_COMPARE_SWAP && reinterpret_cast<std::intptr_t>(expected) < lowest_address) {
+      refuse("gfortran passed the value of COMPARE= for its address\n  Put that expression in a variable.");
+    }
     const corbel_gptr word = coarray_of(at.token).at(selected_or_own_locale(at.image, what), at.offset, 4);
     if (op == CORBEL_ADD && before != nullptr)
       return check(corbel_fetch_add(word, CORBEL_INT32, operand, before, what.site));

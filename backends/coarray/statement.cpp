@@ -67,6 +67,13 @@ void* allocate_plain(std::size_t bytes) {
   return block;
 }
 
+void tell(const statement& about, const char* text) noexcept {
+  char line[16] = "";
+  if (const std::uint32_t number = corbel_site_line(about.site)) std::snprintf(line, sizeof line, ":%u", number);
+  std::fprintf(stderr, "corbel: image %d: %s at %s%s: %s\n", corbel_here() + 1, about.name,
+               corbel_site_file(about.site), line, text);
+}
+
 void conclude_failed(const statement& failed) noexcept {
   const problem why = current_problem();
   if (failed.stat != nullptr && !why.is_fatal) {
@@ -76,10 +83,7 @@ void conclude_failed(const statement& failed) noexcept {
     std::memcpy(failed.errmsg, why.text, std::min(std::strcspn(why.text, "\n"), failed.errmsg_length));
     return;
   }
-  char line[16] = "";
-  if (const std::uint32_t number = corbel_site_line(failed.site)) std::snprintf(line, sizeof line, ":%u", number);
-  std::fprintf(stderr, "corbel: image %d: %s at %s%s: %s\n", corbel_here() + 1, failed.name,
-               corbel_site_file(failed.site), line, why.text);
+  tell(failed, why.text);
   corbel_abort(error_status);
 }
 

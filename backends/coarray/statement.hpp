@@ -29,6 +29,9 @@ inline void check(corbel_status status) {
 // As malloc, but never null.
 void* allocate_plain(std::size_t bytes);
 
+// Prints a message that names the image and the statement.
+void tell(const statement& about, const char* text) noexcept;
+
 // Each deals with the exception that is being handled. The second makes it the error of a remote handler.
 [[gnu::cold]] void conclude_failed(const statement& failed) noexcept;
 [[gnu::cold]] corbel_status fail_handler() noexcept;

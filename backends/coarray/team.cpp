@@ -7,6 +7,7 @@
 #include <corbel/abi/job.h>
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <map>
 #include <numeric>
@@ -131,6 +132,16 @@ void form_initial_team() {
   team_members all{-1, std::vector<int>(static_cast<std::size_t>(corbel_num_locales()))};
   std::iota(all.locales.begin(), all.locales.end(), 0);
   innermost_team = &all_teams().emplace_back(team{all, corbel_world(), corbel_here() + 1, nullptr, {}});
+}
+
+int image_below_first(int image, const statement& what) {
+  if (corbel_num_locales() > 1 || what.stat != nullptr) return image;
+  // Relaxed: only a flag.
+  static std::atomic<bool> has_warned{false};
+  if (!has_warned.exchange(true, std::memory_order_relaxed)) {
+    tell(what, "warning: a cosubscript is below its lower cobound. With more than one image, that is an error.");
+  }
+  return 1;
 }
 
 const team_members& selected_team(const void* variable, const int* number) {

@@ -61,12 +61,15 @@ const team& team_from(std::uintptr_t word);
 // The team of an image selector. `variable` is the address of its TEAM=, and `number` of its TEAM_NUMBER=.
 const team_members& selected_team(const void* variable, const int* number);
 
+// For an index below 1. A job of one image takes it for that image, as -fcoarray=single does, and warns once.
+[[gnu::cold]] int image_below_first(int image, const statement& what);
+
 // The locale of `image` in that team. If the selector has STAT=, it fails for an image that has failed.
 inline int selected_locale(int image, const statement& what, const void* variable = nullptr,
                            const int* number = nullptr) {
   const team_members& among =
       variable == nullptr && number == nullptr ? current_team() : selected_team(variable, number);
-  const int locale = among.locale_of(image);
+  const int locale = among.locale_of(image >= 1 ? image : image_below_first(image, what));
   if (what.stat != nullptr && peek_at_state(locale, what.site) == image_state::failed) [[unlikely]]
     fail_for_state(image_state::failed, image);
   return locale;

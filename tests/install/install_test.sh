@@ -30,6 +30,15 @@ expect_runs() {
   [[ $printed == "$2" ]] || fail "on two locales $1 printed \"$printed\", not \"$2\""
 }
 
+# expect_ring_runs PROGRAM: as expect_runs, for outside_fortran/ring.f90.
+expect_ring_runs() {
+  local loaded printed
+  loaded=$(ldd "$1" | awk '/libcorbel\.so/ { print $3 }')
+  [[ $loaded -ef $library ]] || fail "$1 loads \"$loaded\", not $library"
+  printed=$("$1" 2>&1 && "$prefix/bin/corbel" run -n 4 --fail-on-leak "$1" 2>&1) || fail "$1 failed: $printed"
+  [[ $printed == $'1\n10' ]] || fail "alone and on four images, $1 printed \"$printed\""
+}
+
 # build_with_cmake PROJECT [FILE...]
 build_with_cmake() {
   cp -r "$programs/$1" project
@@ -71,7 +80,7 @@ case ${1-} in
     "$CMAKE" --install "$BUILD" --prefix "$WORK/first"
     mv "$WORK/first" "$prefix"
     if grep -rIF -e "$SOURCE/" -e "$BUILD/" "$prefix"; then fail "installed text names the checkout or the build"; fi
-    for file in "$prefix"/bin/* "$prefix"/libexec/corbel/* "$library"; do
+    for file in "$prefix"/bin/* "$prefix"/libexec/corbel/* "$prefix/$LIBDIR"/libcorbel*.so; do
       [[ ! -f $file || $(readelf --dynamic "$file") != *"$BUILD"* ]] || fail "$file looks for libraries in the build"
     done
     ;;
@@ -98,6 +107,36 @@ case ${1-} in
   pkg_config_builds_a_c_program)
     build_with_pkg_config "$CC" -std=c11 "$programs/outside_c/squares.c"
     expect_runs ./program 285
+    ;;
+  cmake_builds_a_fortran_only_project)
+    "$CMAKE" -S "$programs/outside_fortran" -B out -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_Fortran_COMPILER=gfortran
+    "$CMAKE" --build out
+    expect_ring_runs out/ring
+    ;;
+  pkg_config_builds_a_fortran_program)
+    # shellcheck disable=SC2162 # pkg-config escapes the spaces in a path with backslashes
+    read -a flags <<<"$(pkg-config --libs corbel-caf)"
+    gfortran -fcoarray=lib "$programs/outside_fortran/ring.f90" "${flags[@]}"
+    expect_ring_runs ./a.out
+    [[ $(pkg-config --cflags corbel-caf) == *-fcoarray=lib* ]] || fail "pkg-config gives no -fcoarray=lib"
+    ;;
+  fc_compiles_and_links_in_two_steps)
+    ln -s "$prefix/bin/corbel" corbel
+    cp "$programs/outside_fortran/ring.f90" gfortran.f90
+    printed=$(./corbel fc gfortran.f90 -c 2>&1 && ./corbel fc gfortran gfortran.o -o ring 2>&1) || fail "$printed"
+    [[ -z $printed ]] || fail "corbel fc printed \"$printed\""
+    expect_ring_runs ./ring
+    ./corbel fc -v || fail "a question to the compiler became a link"
+    if ./corbel fc missing.f90; then fail "the compiler's failure was lost"; fi
+    printed=$(./corbel fc gfortran-0 gfortran.f90 2>&1) && fail "a missing compiler was no failure"
+    [[ $printed == *"cannot run the compiler"*gfortran-0* ]] || fail "for a missing compiler: $printed"
+    ;;
+  coarray_library_exports_every_call_of_gfortran)
+    nm --dynamic --defined-only "$prefix/$LIBDIR/libcorbel_caf.so" | awk '{ print $3 }' | sort >exported
+    if grep -v '^_gfortran_caf_' exported; then fail "those are exported too"; fi
+    grep -aoE '_gfortran_caf_[a-z_]+' "$(gfortran -print-prog-name=f951)" | sort -u >emitted
+    [[ $(wc -l <emitted) -ge 40 ]] || fail "the compiler's calls were not found in it"
+    [[ -z $(comm -13 exported emitted) ]] || fail "these are missing: $(comm -13 exported emitted)"
     ;;
   library_exports_only_corbel_names)
     nm --dynamic --defined-only "$library" >symbols

@@ -1,0 +1,20 @@
+# Two Fortran programs, built as a user would, and the tests that run them.
+find_program(CORBEL_GFORTRAN gfortran)
+if(NOT CORBEL_GFORTRAN)
+  add_test(NAME coarray.needs_gfortran COMMAND "${CMAKE_COMMAND}" -E false)
+  return()
+endif()
+
+set(programs "${CMAKE_CURRENT_BINARY_DIR}/programs")
+file(GLOB sources CONFIGURE_DEPENDS *.F90)
+add_custom_command(OUTPUT "${programs}/checks" "${programs}/scenarios"
+  COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/compile.sh" "${programs}" "${corbel_command}" fc "${CORBEL_GFORTRAN}"
+          "$<$<BOOL:${CORBEL_SANITIZE}>:-fsanitize=${CORBEL_SANITIZE}>"
+  DEPENDS compile.sh ${sources} COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(coarray_programs DEPENDS "${programs}/checks" "${programs}/scenarios")
+add_dependencies(coarray_programs corbel_caf corbel_cli)
+
+corbel_plain_test(coarray SOURCES coarray_test.cpp)
+target_compile_definitions(coarray PRIVATE CORBEL_FORTRAN_PROGRAMS="${programs}"
+                                           CORBEL_FORTRAN_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
+add_dependencies(coarray coarray_programs)

@@ -1,0 +1,33 @@
+! What the checks share: a way to fail, the ring of images, and random numbers that are the same on every image.
+module support
+  use iso_fortran_env, only: int64, error_unit
+  implicit none
+  integer(int64) :: seed = 1
+  integer(int64), private :: state = 1
+contains
+  subroutine expect(holds, what)
+    logical, intent(in) :: holds
+    character(*), intent(in) :: what
+    if (holds) return
+    write (error_unit, '(a,i0,a,i0,2a)') 'image ', this_image(), ', seed ', seed, ': wrong: ', what
+    error stop 1
+  end subroutine
+
+  integer function next_image()
+    next_image = modulo(this_image(), num_images()) + 1
+  end function
+
+  integer function previous_image()
+    previous_image = modulo(this_image() - 2, num_images()) + 1
+  end function
+
+  subroutine start_drawing()
+    state = modulo(seed, 2147483646_int64) + 1
+  end subroutine
+
+  integer function draw(least, most)
+    integer, intent(in) :: least, most
+    state = modulo(state * 48271, 2147483647_int64)
+    draw = least + int(modulo(state / 7, int(most - least + 1, int64)))
+  end function
+end module
