@@ -17,9 +17,9 @@ namespace {
 
 class remote_use {
  public:
-  remote_use(accessor_role role, const void* token, const descriptor_head* shape, const std::size_t* length, int locale,
+  remote_use(accessor_role role, const coarray& of, const descriptor_head* shape, const std::size_t* length, int locale,
              int function, void* extras, std::size_t extra_bytes, corbel_site site)
-      : of_(coarray_of(token)), site_(site), is_own_(locale == corbel_here()) {
+      : of_(of), site_(site), is_own_(locale == corbel_here()) {
     // A dummy argument's descriptor may show a part of the coarray.
     const auto offset = shape != nullptr
                             ? reinterpret_cast<std::uintptr_t>(shape->data) - reinterpret_cast<std::uintptr_t>(of_.own)
@@ -66,7 +66,7 @@ class remote_use {
   bool inquire() {
     const descriptor_head& bounds = of_.bounds();
     if (bounds.rank != 0) what_.shape = &bounds;
-    what_.is_by_pointer = bounds.rank == 0 && of_.bytes == of_.element_bytes;
+    what_.is_by_pointer = bounds.rank == 0 && of_.bytes == of_.element_bytes && has_calls_of_16();
     parcel answer;
     run(answer);
     return answer.length != 0;
@@ -137,8 +137,9 @@ CAF_ENTRY void _gfortran_caf_get_from_remote(const void* token, const descriptor
       get_from_extras(token, function, value);
       return deliver_array(value, *to_array, may_allocate);
     }
+    const coarray& source = coarray_of(token);
     const int locale = selected_locale(image, what, team_variable, team_number);
-    remote_use use(accessor_role::get, token, shape, coarray_length, locale, function, extras, extra_bytes, what.site);
+    remote_use use(accessor_role::get, source, shape, coarray_length, locale, function, extras, extra_bytes, what.site);
     const std::size_t expected_length = value.length = to_length != nullptr ? *to_length : 0;
     if (to_array != nullptr) {
       use.get_array(value);
@@ -165,8 +166,10 @@ CAF_ENTRY void _gfortran_caf_send_to_remote(const void* token, const descriptor_
                                             const void* team_variable, const int* team_number) noexcept {
   const statement what{"a coindexed assignment", CAF_CALLER, stat};
   execute(what, [&] {
+    const coarray& target = coarray_of(token);
     const int locale = selected_locale(image, what, team_variable, team_number);
-    remote_use use(accessor_role::send, token, shape, coarray_length, locale, function, extras, extra_bytes, what.site);
+    remote_use use(accessor_role::send, target, shape, coarray_length, locale, function, extras, extra_bytes,
+                   what.site);
     parcel value;
     descriptor_head& head = value.shape.head;
     value.length = from_length != nullptr ? *from_length : 0;
@@ -204,8 +207,8 @@ CAF_ENTRY void _gfortran_caf_transfer_between_remotes(
     const bool has_team = (from_team != nullptr || from_team_number != nullptr) && has_calls_of_16();
     const int locale = has_team ? selected_locale(from_image, reading, from_team, from_team_number)
                                 : selected_locale(from_image, reading);
-    remote_use use(accessor_role::get, from_token, from_shape, from_length, locale, from_function, from_extras,
-                   from_extra_bytes, site);
+    remote_use use(accessor_role::get, coarray_of(from_token), from_shape, from_length, locale, from_function,
+                   from_extras, from_extra_bytes, site);
     value.length = from_length != nullptr ? *from_length : 0;
     is_scalar ? use.get_scalar(value, bytes, from_length != nullptr, nullptr) : use.get_array(value);
     take_copy(value);
@@ -214,7 +217,8 @@ CAF_ENTRY void _gfortran_caf_transfer_between_remotes(
   if (!has_value) return;
   execute(writing, [&] {
     const int locale = selected_locale(to_image, writing, to_team, to_team_number);
-    remote_use(accessor_role::send, to_token, to_shape, to_length, locale, to_function, to_extras, to_extra_bytes, site)
+    remote_use(accessor_role::send, coarray_of(to_token), to_shape, to_length, locale, to_function, to_extras,
+               to_extra_bytes, site)
         .send(value);
   });
 }
@@ -226,9 +230,9 @@ CAF_ENTRY std::int32_t _gfortran_caf_is_present_on_remote(const void* token, int
   if (token == nullptr) return 0;
   execute(what, [&] {
     const int locale = selected_locale(image, what);
-    is_present =
-        remote_use(accessor_role::inquire, token, nullptr, nullptr, locale, function, extras, extra_bytes, what.site)
-            .inquire();
+    is_present = remote_use(accessor_role::inquire, coarray_of(token), nullptr, nullptr, locale, function, extras,
+                            extra_bytes, what.site)
+                     .inquire();
   });
   return is_present ? 1 : 0;
 }

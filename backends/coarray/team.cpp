@@ -102,6 +102,11 @@ const team& form(const team& parent, int number, const std::vector<wish>& wishes
   return all_teams().emplace_back(team{own, handle, index, &parent, std::move(siblings)});
 }
 
+// For CHANGE TEAM and SYNC TEAM. The value of a variable that was never set must not be taken for an address.
+const team& named_team(std::uintptr_t which) {
+  return compiler_version() >= 16 ? team_with_value(which) : team_from(which);
+}
+
 // The arguments after the team are those of gfortran 16, which passes the team by value.
 statement team_statement(const char* name, corbel_site site, std::uintptr_t which, int* stat, char* errmsg,
                          std::size_t length) noexcept {
@@ -174,7 +179,7 @@ CAF_ENTRY void _gfortran_caf_form_team(int number, std::uintptr_t* variable, con
 CAF_ENTRY void _gfortran_caf_change_team(std::uintptr_t which, int* stat, char* errmsg, std::size_t length) noexcept {
   const statement what = team_statement("CHANGE TEAM", CAF_CALLER, which, stat, errmsg, length);
   execute(what, [&] {
-    const team& next = team_from(which);
+    const team& next = named_team(which);
     if (next.parent != &current_team()) refuse("the team was not formed by the current team");
     innermost_team = &next;
     next.barrier(what.site);
@@ -196,7 +201,7 @@ CAF_ENTRY void _gfortran_caf_end_team(int* stat, char* errmsg, std::size_t lengt
 
 CAF_ENTRY void _gfortran_caf_sync_team(std::uintptr_t which, int* stat, char* errmsg, std::size_t length) noexcept {
   const statement what = team_statement("SYNC TEAM", CAF_CALLER, which, stat, errmsg, length);
-  execute(what, [&] { team_from(which).barrier(what.site); });
+  execute(what, [&] { named_team(which).barrier(what.site); });
 }
 
 CAF_ENTRY std::uintptr_t _gfortran_caf_get_team(const int* level) noexcept {

@@ -1,3 +1,13 @@
+# The calls that a compiler's back end needs, from C.
+corbel_test_program(back_end_calls back_end_calls.c)
+target_compile_options(back_end_calls PRIVATE -g1)
+foreach(transport auto ofi)
+  add_test(NAME back_end_calls.${transport} COMMAND "${corbel_command}" run -n 2 --transport ${transport} --fail-on-leak
+                                                    $<TARGET_FILE:back_end_calls> ${transport})
+  set_tests_properties(back_end_calls.${transport} PROPERTIES TIMEOUT ${test_seconds} LABELS core
+                       ENVIRONMENT "CORBEL_RUN_DIR=${PROJECT_BINARY_DIR}/tests/run")
+endforeach()
+
 # Two Fortran programs, built as a user would, and the tests that run them.
 find_program(CORBEL_GFORTRAN gfortran)
 if(NOT CORBEL_GFORTRAN)

@@ -163,7 +163,7 @@ contains
     !$omp end parallel
     !$omp parallel do num_threads(4)
     do i = 1, size(row)
-      call put_one(i, next)
+      call put_one(row, i, next)
     end do
     sync all
     call expect(all(row == [(i, i = 1, size(row))]), 'puts from several threads')
@@ -172,9 +172,11 @@ contains
     if (me == 1) print '(i0)', threads
   end subroutine
 
-  subroutine put_one(place, image)
+  ! gfortran 15 and 16 keep a subscript beside the coarray's declaration, so each thread needs a dummy of its own.
+  subroutine put_one(cells, place, image)
+    integer :: cells(2048)[*]
     integer, intent(in) :: place, image
-    row(place)[image] = place
+    cells(place)[image] = place
   end subroutine
 
   pure type(pair) function add(a, b)

@@ -54,7 +54,8 @@ contains
     subroutine check_newer_forms(me, n)
       integer, intent(in) :: me, n
       type(team_type) :: backwards, whole
-      integer :: stat
+      ! Or else gfortran 16 gives the team statements a copy of it.
+      integer, volatile :: stat
       character(80) :: message
       sync all
       mark = me
