@@ -84,12 +84,7 @@ template <bool Usual>
   if (top == my_stacks.bottom[size_class]) [[unlikely]]
     return false;
   void* const newest = top[-1];
-  block_entry* entry = nullptr;
-  if (!Usual) {
-    entry = entry_of(newest);
-  } else if (!usual_entries.find(newest, entry)) [[unlikely]] {
-    return false;
-  }
+  block_entry* const entry = entry_of(newest);
   my_stacks.top[size_class].store(top - 1, std::memory_order_relaxed);
   telemetry::detail::add(row->allocated, bytes);
   *entry = block_entry::cached(site, bytes, size_class);
