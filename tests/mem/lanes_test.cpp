@@ -180,8 +180,10 @@ TEST_F(lanes, serve_more_busy_sites_than_there_are_lanes) {
       std::ranges::copy(lines[at].make(10, 16), std::back_inserter(blocks[at]));
     }
   }
+  // Not all: a site whose turn comes while the depot holds parts of pages uses those up first.
+  const auto had_a_lane = [](const block_list& made) { return std::ranges::any_of(made, is_from_lane); };
+  EXPECT_GT(std::ranges::count_if(blocks, had_a_lane), lane_set::most_lanes);
   for (std::size_t at = 0; at < lines.size(); ++at) {
-    EXPECT_TRUE(std::ranges::any_of(blocks[at], is_from_lane)) << at;
     EXPECT_EQ(lines[at].live(), blocks_and_bytes(5000, 80'000));
     drop(blocks[at]);
   }
