@@ -31,8 +31,9 @@ for version in "$@"; do
   fi
 
   programs=$root/build/test/tests/coarray/gfortran$version
-  # Its linker sees conda's old C library, which lacks what Corbel takes from this system's.
+  # Its linker sees conda's old C library, which lacks what Corbel takes from this system's. Version 13 lacks
+  # the linker's plug-in.
   tests/coarray/compile.sh "$programs" "$root/build/test/bin/corbel" fc "$prefix"/bin/*-linux-gnu-gfortran \
-    -Wl,--allow-shlib-undefined "-Wl,-rpath,$prefix/lib"
+    -fno-use-linker-plugin -Wl,--allow-shlib-undefined "-Wl,-rpath,$prefix/lib"
   CORBEL_TEST_FORTRAN_PROGRAMS=$programs ctest --preset test --parallel "$jobs" --tests-regex '^coarray\.'
 done

@@ -106,7 +106,7 @@ void deliver_array(parcel& value, descriptor_head& to, bool may_allocate) {
   if (may_allocate || to.data == nullptr) {
     take_copy(value);
     std::memcpy(&to, &head, head.bytes_of_descriptor());
-    static_cast<void>(value.owned.release());
+    to.data = value.owned.release();
   } else if (to.count() != head.count()) {
     refuse("the section has %zu elements, where %zu are expected", head.count(), to.count());
   } else {

@@ -33,9 +33,11 @@ struct coarray {
 
   [[nodiscard]] const descriptor_head& bounds() const noexcept { return has_shape ? shape.head : *variable; }
 
-  // Refuses unless the `length` bytes at `offset` lie within it.
+  [[nodiscard]] bool holds(std::ptrdiff_t offset, std::size_t length) const noexcept {
+    return static_cast<std::size_t>(offset) <= bytes && length <= bytes - static_cast<std::size_t>(offset);
+  }
   void require_range(std::ptrdiff_t offset, std::size_t length) const {
-    if (static_cast<std::size_t>(offset) > bytes || length > bytes - static_cast<std::size_t>(offset)) [[unlikely]]
+    if (!holds(offset, length)) [[unlikely]]
       refuse_range(offset, length);
   }
   [[nodiscard]] corbel_gptr start_on(int locale) const {

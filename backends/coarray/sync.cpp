@@ -94,6 +94,11 @@ class partners {
   std::uint64_t statements_ = 0;
 };
 
+partners& all_partners() {
+  static partners& instance = *new partners;
+  return instance;
+}
+
 }  // namespace
 
 CAF_ENTRY void _gfortran_caf_sync_all(int* stat, char* errmsg, std::size_t length) noexcept {
@@ -109,9 +114,8 @@ CAF_ENTRY void _gfortran_caf_sync_images(int count, const int* images, int* stat
   const team& current = current_team();
   const statement what = sync_statement("SYNC IMAGES", CAF_CALLER, stat, errmsg, length);
   execute(what, [&] {
-    static partners& all = *new partners;
     const bool names_all = count == -1 && images == nullptr;
-    all.synchronise(current, images, names_all ? current.size() : count, what.site);
+    all_partners().synchronise(current, images, names_all ? current.size() : count, what.site);
   });
 }
 

@@ -89,12 +89,37 @@ section remote_section(const coindexed& side) {
          one_kind == other_kind;
 }
 
-[[gnu::noinline]] void send_section(const coindexed& to, const descriptor_head& from, int kind, corbel_site site) {
-  assign(remote_section(to), local_operand(from, kind), site);
+// For an access that has nothing wrong with it. After false, the general path does it again, and has the message.
+template <class Transfer>
+[[gnu::always_inline]] inline bool try_quickly(const void* token, std::ptrdiff_t offset, int image, std::size_t bytes,
+                                               Transfer transfer) noexcept {
+  if (reinterpret_cast<std::intptr_t>(token) <= 0) return false;
+  const coarray& of = *static_cast<const coarray*>(token);
+  const std::vector<int>& locales = innermost_team->locales;
+  const auto rank = static_cast<std::size_t>(image) - 1;
+  if (rank >= locales.size() || !of.all_have_it || !of.holds(offset, bytes)) return false;
+  return transfer(corbel_gptr_add(of.by_locale[static_cast<std::size_t>(locales[rank])], offset)) == CORBEL_OK;
 }
 
-[[gnu::noinline]] void get_section(const descriptor_head& to, int kind, const coindexed& from, corbel_site site) {
-  assign(local_operand(to, kind), remote_section(from), site);
+[[gnu::noinline]] void send_any(const void* token, std::ptrdiff_t offset, int image, const descriptor_head& to,
+                                const subscript* subscripts, const descriptor_head& from, int to_kind, int from_kind,
+                                int* stat, const void* team_variable, corbel_site site) noexcept {
+  const statement what{"a coindexed assignment", site, stat};
+  execute(what, [&] {
+    const coindexed target{coarray_of(token), offset, selected_locale(image, what, team_variable), to,
+                           subscripts,        to_kind};
+    assign(remote_section(target), local_operand(from, from_kind), site);
+  });
+}
+
+[[gnu::noinline]] void get_any(const void* token, std::ptrdiff_t offset, int image, const descriptor_head& from,
+                               const subscript* subscripts, const descriptor_head& to, int from_kind, int to_kind,
+                               int* stat, corbel_site site) noexcept {
+  const statement what{"a coindexed reference", site, stat};
+  execute(what, [&] {
+    const coindexed source{coarray_of(token), offset, selected_locale(image, what), from, subscripts, from_kind};
+    assign(local_operand(to, to_kind), remote_section(source), site);
+  });
 }
 
 }  // namespace
@@ -102,29 +127,25 @@ section remote_section(const coindexed& side) {
 CAF_ENTRY void _gfortran_caf_send(const void* token, std::ptrdiff_t offset, int image, const descriptor_head* to,
                                   const subscript* subscripts, const descriptor_head* from, int to_kind, int from_kind,
                                   bool /*may_overlap*/, int* stat, const void* team_variable) noexcept {
-  const statement what{"a coindexed assignment", CAF_CALLER, stat};
-  execute(what, [&] {
-    const coarray& target = coarray_of(token);
-    const int locale = selected_locale(image, what, team_variable);
-    if (is_plain_scalar(*to, *from, to_kind, from_kind)) [[likely]] {
-      return check(corbel_put(target.at(locale, offset, to->element_bytes), from->data, to->element_bytes, what.site));
-    }
-    send_section({target, offset, locale, *to, subscripts, to_kind}, *from, from_kind, what.site);
-  });
+  const corbel_site site = CAF_CALLER;
+  const auto put = [&](corbel_gptr at) { return corbel_put(at, from->data, to->element_bytes, site); };
+  if (stat == nullptr && team_variable == nullptr && is_plain_scalar(*to, *from, to_kind, from_kind) &&
+      try_quickly(token, offset, image, to->element_bytes, put)) [[likely]] {
+    return;
+  }
+  send_any(token, offset, image, *to, subscripts, *from, to_kind, from_kind, stat, team_variable, site);
 }
 
 CAF_ENTRY void _gfortran_caf_get(const void* token, std::ptrdiff_t offset, int image, const descriptor_head* from,
                                  const subscript* subscripts, const descriptor_head* to, int from_kind, int to_kind,
                                  bool /*may_overlap*/, int* stat) noexcept {
-  const statement what{"a coindexed reference", CAF_CALLER, stat};
-  execute(what, [&] {
-    const coarray& source = coarray_of(token);
-    const int locale = selected_locale(image, what);
-    if (is_plain_scalar(*from, *to, to_kind, from_kind)) [[likely]] {
-      return check(corbel_get(to->data, source.at(locale, offset, to->element_bytes), to->element_bytes, what.site));
-    }
-    get_section(*to, to_kind, {source, offset, locale, *from, subscripts, from_kind}, what.site);
-  });
+  const corbel_site site = CAF_CALLER;
+  const auto get = [&](corbel_gptr at) { return corbel_get(to->data, at, to->element_bytes, site); };
+  if (stat == nullptr && is_plain_scalar(*from, *to, to_kind, from_kind) &&
+      try_quickly(token, offset, image, to->element_bytes, get)) [[likely]] {
+    return;
+  }
+  get_any(token, offset, image, *from, subscripts, *to, from_kind, to_kind, stat, site);
 }
 
 CAF_ENTRY void _gfortran_caf_sendget(const void* to_token, std::ptrdiff_t to_offset, int to_image,
