@@ -61,7 +61,8 @@ void depot::add(std::size_t size_class, std::ptrdiff_t count) noexcept {
 }
 
 void depot::put(std::size_t size_class, std::span<void* const> blocks) noexcept {
-  if (size_class<paged_classes&& this->blocks(size_class) * class_bytes(size_class)> most_unsorted_bytes) {
+  const bool holds_many = this->blocks(size_class) * class_bytes(size_class) > most_unsorted_bytes;
+  if (holds_many && size_class < paged_classes) {
     put_by_page(size_class, blocks);
   } else {
     put_bundle(size_class, blocks);

@@ -242,6 +242,37 @@ TEST_F(lanes, catch_every_bad_free_in_a_page_that_has_a_tray) {
   drop(before);
 }
 
+TEST_F(lanes, catch_a_second_free_of_a_block_that_is_in_another_threads_tray) {
+  const source_line line;
+  const block_list before = line.make_until_in_lane(32);
+  const block_list blocks = line.make(3, 32);
+  const auto free_on_two_threads = [&] {
+    drop(std::span(blocks).first(1));
+    std::thread([&] {
+      drop(std::span(blocks).subspan(1));
+      corbel_deallocate(blocks[0]);
+    }).join();
+  };
+  EXPECT_DEATH(free_on_two_threads(), "a double free.*nodes.cpp");
+  drop(blocks);
+  drop(before);
+}
+
+TEST_F(lanes, stop_at_the_limit_and_go_on_once_blocks_are_freed) {
+  constexpr std::size_t limit = std::size_t{1} << 20U;
+  const std::size_t fitting = limit / ledger::of_blocks(class_of(48), 1).charge;
+  const source_line line;
+  ledger::set_limit(limit);
+  for (int round = 0; round < 3; ++round) {
+    const block_list blocks = line.make(fitting, 48);
+    EXPECT_GT(std::ranges::count_if(blocks, is_from_lane), fitting / 2);
+    EXPECT_EQ(corbel_allocate_or_null(48, line.site()), nullptr);
+    EXPECT_EQ(line.live(), blocks_and_bytes(fitting, fitting * 48));
+    drop(blocks);
+  }
+  ledger::set_limit(0);
+}
+
 TEST_F(lanes, count_as_retained_until_their_thread_sleeps) {
   const source_line line;
   const block_list blocks = line.make_until_in_lane(16);

@@ -7,14 +7,19 @@
 #include <map>
 #include <string>
 
+#include "rt/base/bytes.hpp"
 #include "rt/base/file.hpp"
 #include "rt/base/sanitizer.hpp"
+#include "rt/telemetry/page_format.hpp"
+#include "rt/telemetry/page_reader.hpp"
 #include "rt/telemetry/report.hpp"
+#include "rt/telemetry/run_dir.hpp"
 
 namespace corbel::test {
 namespace {
 
 using testing::AllOf;
+using testing::AnyOf;
 using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
@@ -88,6 +93,44 @@ TEST(sites, each_call_counts_to_its_callers_line_whichever_worker_frees) {
     EXPECT_EQ(each.blocks, 1U);
     EXPECT_EQ(each.bytes, each.line);
   }
+}
+
+std::uint64_t blocks_freed_into_trays(std::string_view page) {
+  namespace format = rt::telemetry::format;
+  const auto header = rt::byte_reader(page).value<format::header>();
+  std::uint64_t blocks = 0;
+  for (rt::byte_reader log(page.substr(header.bytes, header.used - header.bytes)); !log.rest().empty();) {
+    const auto prefix = log.value<format::record>();
+    rt::byte_reader body(log.raw(prefix.bytes - sizeof prefix));
+    if (prefix.kind != format::record_kind::memory) continue;
+    for (std::uint32_t row = 0; row < prefix.rows; ++row) blocks += body.value<format::memory_row>().uniform.freed;
+  }
+  return blocks;
+}
+
+TEST(sites, counts_in_lanes_are_exact_for_another_process_and_after_sigkill) {
+  if (rt::sanitizer::has_asan()) GTEST_SKIP() << "blocks bypass the caches";
+  constexpr std::uint64_t node_bytes = 24;
+  child program({{scenarios, "hold-nodes"}, {{"CORBEL_WORKERS", "2"}}});
+  std::uint64_t live = std::stoull(program.read_line());
+  const std::string path = rt::telemetry::list_pages(program.run_dir()).at(0);
+  for (int stage = 0; stage < 3; ++stage) {
+    const rt::telemetry::report seen = rt::telemetry::read_page(path).value_or(rt::telemetry::report{});
+    ASSERT_EQ(seen.leaks.size(), 1U);
+    EXPECT_EQ(seen.leaks[0].blocks, live);
+    EXPECT_EQ(seen.leaks[0].bytes, live * node_bytes);
+    program.write("\n");
+    live = std::stoull(program.read_line());
+  }
+
+  program.signal(SIGKILL);
+  ASSERT_EQ(program.wait().status, 128 + SIGKILL);
+  const std::string page = rt::read_file(path).value_or("");
+  const rt::telemetry::report left = rt::telemetry::parse_page(page, 0);
+  ASSERT_EQ(left.leaks.size(), 1U);
+  EXPECT_THAT(left.leaks[0].blocks, AnyOf(live, live + 1));
+  EXPECT_THAT(left.leaks[0].bytes, AnyOf(live * node_bytes, (live + 1) * node_bytes));
+  EXPECT_GT(blocks_freed_into_trays(page), 7000U);
 }
 
 // These measure the process, which a sanitizer's shadow memory and own malloc would swamp.

@@ -19,6 +19,7 @@
 #include <fstream>
 #include <source_location>
 #include <string_view>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -173,6 +174,34 @@ void leak_in_each_way() {
   });
 }
 
+// Prints how many nodes are live at each stage, and goes on after a line of input. From the last stage on, that many or
+// one more are live.
+void hold_nodes() {
+  constexpr std::size_t node_bytes = 24;
+  std::vector<void*> nodes(20'000);
+  const auto announce = [&] {
+    std::printf("%zu\n", nodes.size());
+    std::fflush(stdout);
+  };
+  const auto pause = [&] {
+    announce();
+    require(std::getchar() == '\n');
+  };
+  const auto drop = [&](std::size_t count) {
+    for (; count != 0; --count, nodes.pop_back()) corbel::deallocate(nodes.back());
+  };
+  for (void*& node : nodes) node = corbel::allocate(node_bytes, culprit);
+  pause();
+  drop(1001);
+  pause();
+  std::thread(drop, 7003).join();
+  pause();
+  for (std::size_t round = 0; round < 1'000'000'000; ++round) {
+    corbel::deallocate(corbel::allocate(node_bytes, culprit));
+    if (round == 10'000) announce();
+  }
+}
+
 struct scenario {
   std::string_view name;
   void (*run)();
@@ -201,6 +230,7 @@ constexpr scenario scenarios[] = {
     {"address-space", run_out_of_address_space},
     {"file-size", outgrow_the_file_size_limit},
     {"malloc", leave_malloc_alone},
+    {"hold-nodes", hold_nodes},
     {"leak", leak_in_each_way},
 };
 
