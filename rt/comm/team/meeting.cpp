@@ -178,6 +178,15 @@ void meeting::meet_by_messages(note& own) noexcept {
 template <class Ready>
 void meeting::wait_in_block(const host_block& block, Ready ready) noexcept {
   task::worker& self = task::current_worker();
+  // Members that come together hear of each other within a cache line's journey. A poll between two looks would add to
+  // it.
+  constexpr int quick_looks = 24;
+  if (!task::pool.placed.oversubscribed && !self.has_ready() && !task::has_unstarted(self)) {
+    for (int looks = 0; looks < quick_looks; ++looks) {
+      if (ready()) return;
+      relax_cpu();
+    }
+  }
   if (task::spin_until(self, never, ready)) [[likely]]
     return;
   const int place = members_.place;
