@@ -27,6 +27,8 @@ function(corbel_plain_test name)
   set(label whole)
   if(test_CORE)
     set(label core)
+  elseif(CORBEL_SANITIZE)
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
   endif()
   gtest_discover_tests(${name} TEST_PREFIX "${name}." DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES TIMEOUT ${test_seconds} LABELS ${label})

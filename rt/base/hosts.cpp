@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <utility>
 
 namespace corbel::rt {
 namespace {
@@ -20,7 +21,7 @@ host_map::host_map(std::span<const int> label_of_locale) : by_host_(label_of_loc
     host_.push_back(numbers.try_emplace(label, static_cast<int>(numbers.size())).first->second);
   }
   std::iota(by_host_.begin(), by_host_.end(), 0);
-  std::ranges::stable_sort(by_host_, {}, [&](int locale) { return host_of(locale); });
+  std::ranges::sort(by_host_, {}, [&](int locale) { return std::pair(host_of(locale), locale); });
   starts_.resize(numbers.size() + 1);
   for (const int host : host_) ++starts_[static_cast<std::size_t>(host) + 1];
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());

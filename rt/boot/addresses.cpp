@@ -67,10 +67,14 @@ std::vector<address_list> common_subnets(const std::vector<address_list>& usable
     }
     if (members.size() == usable.size()) subnets.push_back(std::move(members));
   }
-  std::ranges::stable_sort(subnets, std::greater(), [](const address_list& members) {
+  const auto merit = [](const address_list& members) {
     return std::tuple(members[0].is_ipv4, std::ranges::min(members, {}, &interface_address::megabits).megabits,
                       members[0].has_default_route);
-  });
+  };
+  // An insertion sort: equals keep their order, which all locales must agree on.
+  for (auto next = subnets.begin(); next != subnets.end(); ++next) {
+    std::rotate(std::ranges::upper_bound(subnets.begin(), next, merit(*next), std::greater(), merit), next, next + 1);
+  }
   return subnets;
 }
 
