@@ -11,6 +11,9 @@ set_target_properties(corbel_cli PROPERTIES OUTPUT_NAME corbel)
 target_compile_definitions(corbel_cli PRIVATE CORBEL_VERSION_TEXT="${PROJECT_VERSION}")
 file(RELATIVE_PATH installed_libraries "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_source_files_properties(fc.cpp PROPERTIES COMPILE_DEFINITIONS CORBEL_LIBDIR="${installed_libraries}")
+# `corbel fc` in one word, for tools that cannot take two.
+add_custom_command(TARGET corbel_cli POST_BUILD
+                   COMMAND "${CMAKE_COMMAND}" -E create_symlink corbel "${PROJECT_BINARY_DIR}/bin/corbel-gfortran")
 target_link_libraries(corbel_cli PRIVATE corbel_launch CLI11::CLI11)
 target_link_options(corbel_cli PRIVATE "LINKER:--as-needed")
 

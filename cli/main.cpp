@@ -107,6 +107,7 @@ int print(const std::string& text) {
 
 int dispatch(int argc, char** argv) {
   std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  if (argc > 0 && std::string_view(argv[0]).ends_with("corbel-gfortran")) become_fortran_compiler(std::move(words));
   const std::string first = words.empty() ? "" : words.front();
   if (std::ranges::find(watch_commands, first, &watch_command::name) != watch_commands.end())
     become_watch_program(argv);

@@ -10,6 +10,7 @@ set_target_properties(corbel PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_target_properties(corbel_caf PROPERTIES INSTALL_RPATH "$ORIGIN")
 
 install(TARGETS corbel corbel_caf EXPORT Corbel)
+install(FILES "${PROJECT_BINARY_DIR}/bin/corbel-gfortran" DESTINATION bin)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/corbel" TYPE INCLUDE)
 
 # The programs of `folder` keep the places that they have in the build tree, since they find each other by them.

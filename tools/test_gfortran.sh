@@ -23,7 +23,7 @@ for version in "$@"; do
     fi
     mkdir -p "$(dirname "$prefix")"
     if ! micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-      "gfortran_impl_linux-64=$version"; then
+      "gfortran_impl_linux-64=$version" "gcc_impl_linux-64=$version"; then
       not_tested "gfortran $version, since micromamba could not fetch it from conda-forge."
       continue
     fi
@@ -31,9 +31,8 @@ for version in "$@"; do
   fi
 
   programs=$root/build/test/tests/coarray/gfortran$version
-  # Its linker sees conda's old C library, which lacks what Corbel takes from this system's. Version 13 lacks
-  # the linker's plug-in.
+  # Its linker sees conda's old C library, which lacks what Corbel takes from this system's.
   tests/coarray/compile.sh "$programs" "$root/build/test/bin/corbel" fc "$prefix"/bin/*-linux-gnu-gfortran \
-    -fno-use-linker-plugin -Wl,--allow-shlib-undefined "-Wl,-rpath,$prefix/lib"
+    -Wl,--allow-shlib-undefined "-Wl,-rpath,$prefix/lib"
   CORBEL_TEST_FORTRAN_PROGRAMS=$programs ctest --preset test --parallel "$jobs" --tests-regex '^coarray\.'
 done

@@ -7,6 +7,9 @@ program scenarios
   type pair
     integer :: first, second
   end type
+  type label
+    character(:), allocatable :: name
+  end type
   type field
     real, allocatable :: cells(:, :)
   end type
@@ -14,6 +17,9 @@ program scenarios
   integer, allocatable :: kept(:)[:]
   type(pair) :: pairs(3)[*]
   type(field) :: grid[*]
+#if __GNUC__ >= 16
+  type(field) :: grids(2)[*]
+#endif
   type(lock_type) :: door[*]
   type(event_type) :: signal[*]
   character(8) :: word[*]
@@ -61,13 +67,17 @@ program scenarios
     allocate (kept(1000)[*], grid%cells(10, 10))
   case ('message')
     sync all (stat=stat, errmsg=message)
-  case ('has_accessors')
-    if (me == 1 .and. __GNUC__ >= 15) print '(a)', 'yes'
+  case ('version')
+    if (me == 1) print '(i0)', __GNUC__
   case ('traffic')
     call make_traffic()
   case ('threads')
     call use_threads()
   case default
+#if __GNUC__ >= 16
+    allocate (grids(1)%cells(1, 1))
+#endif
+    sync all
     if (me == 1) call make_mistake()
     sync all
   end select
@@ -185,7 +195,9 @@ contains
   end function
 
   subroutine make_mistake()
-    integer :: three(3)
+    integer :: three(3), picks(6)
+    type(field) :: copies(2)
+    type(label), save :: tag[*]
     real(real128) :: quad
     i = size(row) + 1
     select case (scenario)
@@ -209,6 +221,15 @@ contains
       three = pairs(:)[n]%second
     case ('substring')
       word[n](3:4) = 'ab'
+    case ('vector_with_stride')
+      picks = 1
+      three = row(picks(1:6:2))[n]
+    case ('deferred_length')
+      allocate (character(3) :: tag%name)
+      message = tag[1]%name
+#elif __GNUC__ >= 16
+    case ('array_with_components')
+      copies = grids(:)[n]
 #endif
     case default
       error stop 'no such scenario'

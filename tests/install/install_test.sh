@@ -126,6 +126,8 @@ case ${1-} in
     printed=$(./corbel fc gfortran.f90 -c 2>&1 && ./corbel fc gfortran gfortran.o -o ring 2>&1) || fail "$printed"
     [[ -z $printed ]] || fail "corbel fc printed \"$printed\""
     expect_ring_runs ./ring
+    "$prefix/bin/corbel-gfortran" gfortran.f90 -o again
+    expect_ring_runs ./again
     ./corbel fc -v || fail "a question to the compiler became a link"
     if ./corbel fc missing.f90; then fail "the compiler's failure was lost"; fi
     printed=$(./corbel fc gfortran-0 gfortran.f90 2>&1) && fail "a missing compiler was no failure"
