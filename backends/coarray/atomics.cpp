@@ -23,7 +23,14 @@ struct atom {
     if (op == CORBEL_COMPARE_SWAP && reinterpret_cast<std::intptr_t>(expected) < lowest_address) {
       refuse("gfortran passed the value of COMPARE= for its address\n  Put that expression in a variable.");
     }
-    const corbel_gptr word = coarray_of(at.token).at(selected_or_own_locale(at.image, what), at.offset, 4);
+    const coarray& holder = coarray_of(at.token);
+    // The offset is then from the start of the innermost component, which is not named.
+    if (holder.has_component_tokens) {
+      refuse(
+          "gfortran does not convey where an atom is in a type with allocatable or pointer components\n"
+          "  Make the atom a coarray of its own.");
+    }
+    const corbel_gptr word = holder.at(selected_or_own_locale(at.image, what), at.offset, 4);
     if (op == CORBEL_ADD && before != nullptr)
       return check(corbel_fetch_add(word, CORBEL_INT32, operand, before, what.site));
     check(corbel_atomic(word, CORBEL_INT32, op, operand, expected, before, CORBEL_BLOCKING, what.site));

@@ -5,6 +5,7 @@
 #include <corbel/abi/memory.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <map>
 #include <memory>
@@ -48,6 +49,10 @@ coarray_table& coarrays() {
 // What the ALLOCATE that is under way has done. Only the thread that executes image control statements uses it.
 std::vector<coarray*>& without_shape = *new std::vector<coarray*>;
 bool allocation_has_failed = false;
+
+// The tokens of a new coarray's components are registered right after it, perhaps in a temporary. Relaxed: it is null
+// again before another thread may allocate a component.
+std::atomic<coarray*> awaiting_tokens{nullptr};
 
 struct offer {
   corbel_gptr start;
@@ -106,6 +111,7 @@ void allocate_coarray(std::size_t size, registration kind, void** token, descrip
   }
   variable.data = block;
   *token = made.get();
+  if (holds_components(made->type)) awaiting_tokens.store(made.get(), std::memory_order_relaxed);
   const std::lock_guard hold(coarrays().mutex);
   coarrays().by_token[*token] = made.get();
   coarrays().by_address[made->own] = std::move(made);
@@ -121,6 +127,7 @@ coarray* find_coarray(const void* token) {
 void forget(coarray& freed) noexcept {
   std::byte* const block = freed.own;
   std::erase(without_shape, &freed);
+  awaiting_tokens.store(nullptr, std::memory_order_relaxed);
   coarrays().by_token.erase(&freed);
   coarrays().by_address.erase(block);
   corbel_deallocate(block);
@@ -151,6 +158,16 @@ bool is_within_new_descriptor(void** token) noexcept {
   });
 }
 
+// When gfortran 12 to 14 copy a whole value into a coarray, they take an array component's size from a variable that
+// they never set. The component's descriptor is then still that of the original.
+void require_size_of_copy(std::size_t size, const descriptor_head& component) {
+  if (component.data == nullptr || component.rank == 0 || component.element_bytes == 0) return;
+  if (size == std::max<std::size_t>(component.count() * component.element_bytes, 1)) return;
+  refuse(
+      "gfortran passes a wrong size when it copies a value with an allocated array into a coarray\n"
+      "  Assign the components one by one, or use gfortran 15 or later.");
+}
+
 }  // namespace
 
 void coarray::refuse_range(std::ptrdiff_t offset, std::size_t length) const {
@@ -173,6 +190,7 @@ bool conclude_allocation() noexcept {
     each->has_shape = true;
   }
   without_shape.clear();
+  awaiting_tokens.store(nullptr, std::memory_order_relaxed);
   return !std::exchange(allocation_has_failed, false);
 }
 
@@ -200,10 +218,13 @@ CAF_ENTRY void _gfortran_caf_register(std::size_t size, registration kind, void*
   start_image(__builtin_return_address(0));
   const statement what{"ALLOCATE", CAF_CALLER, stat, errmsg, length};
   execute(what, [&] {
+    coarray* const newest = awaiting_tokens.exchange(nullptr, std::memory_order_relaxed);
     if (kind == registration::component_token) {
+      if (newest != nullptr) newest->has_component_tokens = true;
       if (!is_within_new_descriptor(token)) prepare_component(token, *variable);
     } else if (kind == registration::component_memory ||
                (kind == registration::allocatable && is_part_of_coarray(token))) {
+      if (kind == registration::allocatable) require_size_of_copy(size, *variable);
       allocate_component(size, token, *variable);
     } else if (kind == registration::association) {
       // The new name shares the token of the old one.

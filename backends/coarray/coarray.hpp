@@ -23,6 +23,7 @@ struct coarray {
   std::size_t element_bytes = 0;
   bool is_critical = false;
   bool all_have_it = false;
+  bool has_component_tokens = false;  // its type has allocatable or pointer components
 
   // For an allocatable one: where it was allocated. MOVE_ALLOC may have taken it elsewhere since.
   descriptor_head* variable = nullptr;

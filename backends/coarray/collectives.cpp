@@ -32,6 +32,23 @@ void with_elements(const descriptor_head& data, bool keeps_result, corbel_site s
   if (keeps_result) scattered.write(packed.get(), site);
 }
 
+// For a string in a type with allocatable components, gfortran describes an array of one string, which is in truth
+// the string's own descriptor, beside the first on the stack. Gives that, or null. The look may pass the end of a real
+// string on the stack, which does no harm.
+[[gnu::no_sanitize_address, gnu::no_sanitize_thread]] const descriptor_head* wrapped_string(
+    const descriptor_head& outer) noexcept {
+  constexpr std::uintptr_t nearby = 1U << 20U;
+  const auto address = reinterpret_cast<std::uintptr_t>(outer.data);
+  if (outer.type != type_code::character || outer.count() != 1 || address % alignof(descriptor_head) != 0 ||
+      address - reinterpret_cast<std::uintptr_t>(&outer) + nearby > 2 * nearby) {
+    return nullptr;
+  }
+  const auto* const inner = static_cast<const descriptor_head*>(outer.data);
+  const bool matches = inner->element_bytes == outer.element_bytes && inner->version == 0 && inner->rank == 0 &&
+                       inner->type == type_code::character;
+  return matches ? inner : nullptr;
+}
+
 // `image` is 0 if all get the result.
 template <class Choose>
 void reduce(const statement& what, const descriptor_head& data, int image, Choose choose) noexcept {
@@ -92,8 +109,14 @@ CAF_ENTRY void _gfortran_caf_co_broadcast(const descriptor_head* data, int image
     // array's descriptor then looks like this, and has no span.
     if (data->data == nullptr) return broadcast(nullptr, 0);
     const dimension& first = data->dimensions()[0];
-    if (stat == nullptr && data->rank == 1 && first.lower == 1 && first.stride == 1)
-      return broadcast(data->data, first.count());
+    if (stat == nullptr && data->rank == 1 && first.lower == 1 && first.stride == 1) {
+      const descriptor_head* const string = wrapped_string(*data);
+      if (string == nullptr) return broadcast(data->data, first.count());
+      if (string->data != nullptr && string->element_bytes == 0 && among.size() > 1) {
+        refuse("gfortran does not convey the length of a component of deferred length\n  Broadcast it by itself.");
+      }
+      return broadcast(string->data, string->data != nullptr ? 1 : 0);
+    }
     with_elements(*data, image != among.own_index, what.site, broadcast);
   });
 }

@@ -77,6 +77,10 @@ void convert(void* to, const element_format& to_format, const void* from, const 
       });
     });
   }
+  // It passes such an expression as an integer of one byte.
+  if (to_format.type == type_code::character) {
+    refuse("gfortran does not convey the length of a result such as TRIM's\n  Assign it to a variable first.");
+  }
   steps by{count, to_format.type == type_code::complex ? 2U : 1U, from_format.type == type_code::complex ? 2U : 1U};
   if (by.to == 2 && by.from == 2) by = {2 * count, 1, 1};
   if (by.to == 2) std::memset(to, 0, count * to_format.bytes);

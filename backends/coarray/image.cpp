@@ -145,6 +145,7 @@ std::uint64_t job_seed() noexcept { return job->images.front().seed; }
 
 CAF_ENTRY void _gfortran_caf_init(int* /*argc*/, char*** /*argv*/) noexcept {
   start_image(__builtin_return_address(0));
+  conclude_allocation();
   // Static coarrays got their initial values after they were registered.
   const corbel_site site = corbel_site_at("(coarray start)", 0, nullptr);
   execute({"start", site}, [&] { current_team().barrier(site); });

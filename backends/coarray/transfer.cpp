@@ -72,6 +72,13 @@ section remote_section(const coindexed& side) {
       shape.element_bytes == side.of.element_bytes && static_cast<std::size_t>(offset) % shape.element_bytes != 0) {
     refuse("gfortran does not say where a coindexed substring ends\n  Transfer the whole string.");
   }
+  // The offset of a temporary, into which gfortran has gathered this image's elements. A wrong subscript is nearer.
+  constexpr std::ptrdiff_t far = std::ptrdiff_t{1} << 36U;
+  if (shape.rank != 0 && shape.count() != 0 && (offset > far || offset < -far) && !side.of.holds(offset, 0)) {
+    refuse(
+        "the access is far outside the coarray, as gfortran makes it for a vector subscript within an expression\n"
+        "  Assign the reference alone to an array first, as in b = a(v)[2].");
+  }
   const corbel_gptr block = side.of.start_on(side.locale);
   section made(corbel_gptr_add(block, offset), {shape.type, side.kind, shape.element_bytes});
   side.subscripts != nullptr ? add_subscripts(made, side) : made.add_dimensions_of(shape);
@@ -113,12 +120,19 @@ template <class Transfer>
 }
 
 [[gnu::noinline]] void get_any(const void* token, std::ptrdiff_t offset, int image, const descriptor_head& from,
-                               const subscript* subscripts, const descriptor_head& to, int from_kind, int to_kind,
-                               int* stat, corbel_site site) noexcept {
+                               const subscript* subscripts, descriptor_head& to, int from_kind, int to_kind, int* stat,
+                               corbel_site site) noexcept {
   const statement what{"a coindexed reference", site, stat};
   execute(what, [&] {
     const coindexed source{coarray_of(token), offset, selected_locale(image, what), from, subscripts, from_kind};
-    assign(local_operand(to, to_kind), remote_section(source), site);
+    const section from_there = remote_section(source);
+    // gfortran leaves it to the library to allocate a component that is the variable. An empty temporary is null too.
+    if (to.data == nullptr && to.rank != 0 && (from_there.count() != 0 || to.count() != 0)) {
+      if (to.rank != from_there.rank()) refuse("the local array is not allocated\n  Allocate it first.");
+      give_shape(to, from_there, {to.type, to_kind, to.element_bytes});
+      to.data = make_buffer(from_there.count(), to.element_bytes).release();
+    }
+    assign(local_operand(to, to_kind), from_there, site);
   });
 }
 
@@ -137,7 +151,7 @@ CAF_ENTRY void _gfortran_caf_send(const void* token, std::ptrdiff_t offset, int 
 }
 
 CAF_ENTRY void _gfortran_caf_get(const void* token, std::ptrdiff_t offset, int image, const descriptor_head* from,
-                                 const subscript* subscripts, const descriptor_head* to, int from_kind, int to_kind,
+                                 const subscript* subscripts, descriptor_head* to, int from_kind, int to_kind,
                                  bool /*may_overlap*/, int* stat) noexcept {
   const corbel_site site = CAF_CALLER;
   const auto get = [&](corbel_gptr at) { return corbel_get(to->data, at, to->element_bytes, site); };

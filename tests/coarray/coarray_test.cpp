@@ -170,10 +170,15 @@ TEST(program, is_refused_what_gfortran_does_not_convey) {
   const job_shape two{2};
   expect_refusal(two.play("quad_sum"), "whether the kind is 10 or 16");
   expect_refusal(two.play("small_type_reduce"), "only the size of a derived type");
+  expect_refusal(two.play("atom_in_component"), "Make the atom a coarray of its own");
+  expect_refusal(two.play("deferred_length_broadcast"), "Broadcast it by itself");
   const int version = std::stoi(two.play("version").out);
   // gfortran 15 crashes on that one.
   if (version >= 16) expect_refusal(two.play("array_with_components"), "Get one element at a time");
   if (version >= 15) return;
+  expect_refusal(two.play("whole_value"), "Assign the components one by one");
+  expect_refusal(two.play("vector_in_expression"), "a vector subscript within an expression");
+  expect_refusal(two.play("trimmed"), "such as TRIM's");
   expect_refusal(two.play("vector_with_stride"), "A vector subscript must be contiguous");
   expect_refusal(two.play("deferred_length"), "a component of deferred length");
   expect_refusal(two.play("component_not_allocated"), "not allocated or associated on image 2");

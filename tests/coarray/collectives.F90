@@ -18,6 +18,7 @@ contains
     call check_built_in(this_image(), num_images())
     call check_reduce(this_image(), num_images())
     call check_broadcast(this_image(), num_images())
+    call check_broadcast_of_strings(achar(64 + this_image()), num_images())
     call check_random_init(num_images())
   end subroutine
 
@@ -133,6 +134,30 @@ contains
     packed%data = [1.0, 2.0, 3.0] * me
     call co_broadcast(packed, n)
     call expect(packed%tag == n .and. all(packed%data == [1.0, 2.0, 3.0] * n), 'CO_BROADCAST with components')
+  end subroutine
+
+  subroutine check_broadcast_of_strings(letter, n)
+    character, intent(in) :: letter
+    integer, intent(in) :: n
+    type named
+      character(3) :: short
+      character(200) :: long
+      character(4) :: one(1)
+      character(:), allocatable :: never
+      real, allocatable :: data(:)
+    end type
+    type(named), save :: record
+    character(8) :: lone(1)
+    record%short = 'AA' // letter
+    record%long = repeat(letter, 200)
+    record%one = record%short
+    allocate (record%data(1), source=1.0)
+    lone = record%short
+    call co_broadcast(record, n)
+    call expect(record%short == 'AA' // achar(64 + n) .and. record%long == repeat(achar(64 + n), 200), &
+                'CO_BROADCAST of strings beside an allocatable component')
+    call co_broadcast(lone, n)
+    call expect(record%one(1) == record%short .and. lone(1) == record%short, 'CO_BROADCAST of an array of one string')
   end subroutine
 
   subroutine check_random_init(n)

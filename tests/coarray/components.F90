@@ -17,19 +17,36 @@ module components
   type view
     integer, pointer :: cells(:) => null()
   end type
+  type counters
+    integer :: before = 0, hits(2) = 0
+  end type
   integer, target :: backing(10)
 contains
   subroutine check_components()
     type(tree), save :: root[*]
     type(leaf), save :: single[*], pair(2)[*]
     type(view), save :: window[*]
+    type(counters), save :: tally[*]
+    integer, save :: row(4)[*]
     integer :: next
     next = next_image()
     call check_nested(next, this_image())
     call check_whole_values(next, this_image())
     call check_pointers(next, this_image())
     call check_lone_allocation(next, this_image())
+    call check_beside_plain_coarrays(next)
   contains
+    subroutine check_beside_plain_coarrays(next)
+      integer, intent(in) :: next
+      type(leaf) :: local
+      row = this_image() * [1, 2, 3, 4]
+      call atomic_add(tally[next]%hits(2), 5)
+      sync all
+      call expect(tally%before == 0 .and. all(tally%hits == [0, 5]), 'an atom in a type without such components')
+      local%data = row(2:4)[next]
+      call expect(size(local%data) == 3 .and. all(local%data == next * [2, 3, 4]), 'a get that allocates a component')
+    end subroutine
+
     subroutine check_nested(next, me)
       integer, intent(in) :: next, me
       real, allocatable :: got(:)

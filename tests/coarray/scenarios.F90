@@ -13,6 +13,10 @@ program scenarios
   type field
     real, allocatable :: cells(:, :)
   end type
+  type histogram
+    integer :: total
+    integer, allocatable :: bins(:)
+  end type
   integer :: cell[*], row(2048)[*], me, n, stat, i
   integer, allocatable :: kept(:)[:]
   type(pair) :: pairs(3)[*]
@@ -198,6 +202,8 @@ contains
     integer :: three(3), picks(6)
     type(field) :: copies(2)
     type(label), save :: tag[*]
+    type(label), save :: title
+    type(histogram), save :: seen[*]
     real(real128) :: quad
     i = size(row) + 1
     select case (scenario)
@@ -216,7 +222,21 @@ contains
       call co_sum(quad)
     case ('small_type_reduce')
       call co_reduce(pairs(1), add)
+    case ('atom_in_component')
+      allocate (seen%bins(2))
+      call atomic_add(seen[1]%bins(2), 1)
+    case ('deferred_length_broadcast')
+      title%name = 'abc'
+      call co_broadcast(title, 1)
 #if __GNUC__ < 15
+    case ('whole_value')
+      allocate (copies(1)%cells(37, 41), source=1.0)
+      grid = copies(1)
+    case ('vector_in_expression')
+      three = 1
+      three = row(three)[n] + 1
+    case ('trimmed')
+      word[n] = trim(scenario)
     case ('part_of_each')
       three = pairs(:)[n]%second
     case ('substring')
