@@ -145,6 +145,9 @@ class atomics {
   }
 
  private:
+  friend Self;
+  constexpr atomics() noexcept = default;
+
   template <corbel_op Op>
   auto apply(completion auto how, At... at, const word* operand, const word* expected, word* before, site where) const {
     static_assert(Op == CORBEL_LOAD || !std::is_const_v<T>, "corbel: a const element can only be loaded.");

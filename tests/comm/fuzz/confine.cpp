@@ -114,7 +114,8 @@ playgrounds make_playgrounds() {
     rt::throw_errno("cannot make the playgrounds");
   }
   // If something is there already, an overrun is only less likely to be seen.
-  static_cast<void>(mmap(segment->base + segment->bytes, guard_bytes, PROT_NONE, private_memory, -1, 0));
+  [[maybe_unused]] const void* const guard =
+      mmap(segment->base + segment->bytes, guard_bytes, PROT_NONE, private_memory, -1, 0);
   return allowed = {comm::to_global(segment->base), comm::to_global(guarded + guard_bytes)};
 }
 
