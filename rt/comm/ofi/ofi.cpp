@@ -19,6 +19,7 @@
 #include "rt/comm/ofi/posting.hpp"
 #include "rt/comm/ofi/provider_gate.hpp"
 #include "rt/comm/ofi/providers.hpp"
+#include "rt/comm/ofi/unwatched.hpp"
 
 namespace corbel::rt::comm {
 namespace {
@@ -105,7 +106,8 @@ class ofi_transport final : public fabric_transport {
     if (const auto hold = gate_.enter(); net_) {
       slot* const own = slots_->take(what.peer);
       if (own == nullptr) return false;
-      result = post_operation(*net_, address_of(what.peer), what, *own, slots_->descriptor());
+      result =
+          unwatched([&] { return post_operation(*net_, address_of(what.peer), what, *own, slots_->descriptor()); });
       if (result != 0) slots_->give_back(*own);
     }
     if (result != 0 && result != -FI_EAGAIN) tell_of_end(what.told, fabric_error_text(result));
@@ -135,7 +137,7 @@ class ofi_transport final : public fabric_transport {
     auto hold = gate_.enter();
     if (!net_) return;
     audit_if_due();
-    if (net_->wait_fd >= 0 && !net_->may_sleep()) return;
+    if (net_->wait_fd >= 0 && !unwatched([&] { return net_->may_sleep(); })) return;
     deadline = std::min(deadline, audit_at_);
     if (net_->wait_fd < 0 || !unposted_.empty() || !creditors_.empty() || !unconfirmed_.empty()) {
       deadline = std::min(deadline, clock::now() + pause_);
@@ -208,16 +210,19 @@ class ofi_transport final : public fabric_transport {
       const wire_header header{key_, locale_, static_cast<std::uint16_t>(is_traffic ? account.owed : 0), kind};
       std::memcpy(buffer + prefix_, &header, sizeof header);
       gather(packet, buffer + prefix_ + sizeof header);
-      return buffer;
     };
     ssize_t result = -FI_EAGAIN;
     if (bytes - prefix_ <= net_->inject_bytes && bytes <= most_injected_bytes) {
       alignas(wire_header) std::array<std::byte, most_injected_bytes> buffer;
-      result = fi_inject(net_->endpoint.get(), fill(buffer.data()), bytes, address_of(peer));
+      fill(buffer.data());
+      result = unwatched([&] { return fi_inject(net_->endpoint.get(), buffer.data(), bytes, address_of(peer)); });
       last_injected_ = peer;
     } else if (slot* const out = slots_->take(peer)) {
       out->holds = has_packet ? slot::packet : slot::credit;
-      result = fi_send(net_->endpoint.get(), fill(out->buffer), bytes, slots_->descriptor(), address_of(peer), out);
+      fill(out->buffer);
+      result = unwatched([&] {
+        return fi_send(net_->endpoint.get(), out->buffer, bytes, slots_->descriptor(), address_of(peer), out);
+      });
       if (result != 0) slots_->give_back(*out);
     }
     if (result == -FI_EAGAIN) return false;
@@ -260,7 +265,10 @@ class ofi_transport final : public fabric_transport {
     for (; !unposted_.empty(); unposted_.pop_back()) {
       slot* const in = unposted_.back();
       const std::size_t bytes = prefix_ + max_wire_bytes;
-      if (fi_recv(net_->endpoint.get(), in->buffer, bytes, slots_->descriptor(), FI_ADDR_UNSPEC, in) != 0) break;
+      const auto post = [&] {
+        return fi_recv(net_->endpoint.get(), in->buffer, bytes, slots_->descriptor(), FI_ADDR_UNSPEC, in);
+      };
+      if (unwatched(post) != 0) break;
     }
     std::erase_if(creditors_, [&](int peer) {
       peer_state& state = peer_at(peer);
@@ -273,7 +281,8 @@ class ofi_transport final : public fabric_transport {
   void confirm_writes(harvest& found) noexcept {
     std::erase_if(unconfirmed_, [&](slot* own) {
       if (found.ended == found.endings.size()) return false;
-      const ssize_t result = post_confirmation(*net_, address_of(own->peer), *own, slots_->descriptor());
+      const ssize_t result =
+          unwatched([&] { return post_confirmation(*net_, address_of(own->peer), *own, slots_->descriptor()); });
       if (result != 0 && result != -FI_EAGAIN) complete(*own, 0, fabric_error_text(result), found);
       return result != -FI_EAGAIN;
     });
@@ -281,7 +290,8 @@ class ofi_transport final : public fabric_transport {
 
   bool read_completions(harvest& found) noexcept {
     std::array<fi_cq_msg_entry, completions_per_poll> entries;
-    const ssize_t count = fi_cq_read(net_->completions.get(), entries.data(), entries.size());
+    const ssize_t count =
+        unwatched([&] { return fi_cq_read(net_->completions.get(), entries.data(), entries.size()); });
     if (count == -FI_EAVAIL) return read_fault(found);
     if (count <= 0) return false;
     for (const fi_cq_msg_entry& entry : std::span(entries).first(static_cast<std::size_t>(count))) {

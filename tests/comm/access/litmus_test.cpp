@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "rt/base/sanitizer.hpp"
 #include "tests/comm/access/memories.hpp"
 
 namespace corbel::test {
@@ -77,9 +78,15 @@ void write(form how, cell word, value given) {
 
 value read(form how, cell word) { return how == form::atomic ? word.load() : word.get(); }
 
+std::vector<form> forms() {
+  std::vector all{form::put, form::atomic, form::fenced, form::handle};
+  // By the model a put of bytes races with its reader, and ThreadSanitizer rightly says so.
+  if (!rt::sanitizer::has_tsan()) all.push_back(form::bytes);
+  return all;
+}
+
 class litmus : public testing::TestWithParam<form> {};
-INSTANTIATE_TEST_SUITE_P(each_form, litmus,
-                         testing::Values(form::put, form::bytes, form::atomic, form::fenced, form::handle));
+INSTANTIATE_TEST_SUITE_P(each_form, litmus, testing::ValuesIn(forms()));
 
 TEST_P(litmus, store_buffering_never_misses_both_writes) {
   const std::size_t rounds = rounds_to_run();

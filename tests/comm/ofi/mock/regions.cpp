@@ -98,11 +98,12 @@ int register_region(fid* domain, const void* buffer, std::size_t bytes, std::uin
     table.control = control_region;
     return table;
   }();
-  auto* const fresh = new region{{{FI_CLASS_MR, context, &operations}, nullptr, FI_KEY_NOTAVAIL},
-                                 real,
-                                 static_cast<char*>(const_cast<void*>(buffer)),
-                                 bytes,
-                                 access};
+  const region described{{{FI_CLASS_MR, context, &operations}, nullptr, FI_KEY_NOTAVAIL},
+                         real,
+                         static_cast<char*>(const_cast<void*>(buffer)),
+                         bytes,
+                         access};
+  auto* const fresh = new region(described);
   if (!has("endpoint")) enable(*fresh);
   for_pinned_pages(*fresh, [](char* page) {
     constexpr int madv_populate_write = 23;
