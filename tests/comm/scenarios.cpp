@@ -100,7 +100,7 @@ void go_on_beside_a_stopped_peer() {
   std::cout << pid << std::endl;
   std::string input;
   std::getline(std::cin, input);
-  const std::string sent(20'000'000, 'x');
+  const std::string sent(20'000'000, 'x');  // NOLINT(bugprone-string-constructor): more than any buffer holds
   corbel::latch begun(2);
   auto call = corbel::async([&] {
     begun.count_down();

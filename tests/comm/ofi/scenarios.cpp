@@ -176,7 +176,7 @@ void purge_while_a_borrower_is_stopped() {
 // Locale 0 has more for locale 1 than any queue holds, and must still reach locale 2.
 template <bool Connected>
 void go_on_beside_a_stopped_peer() {
-  const auto [pid, block] = corbel::on(2, [] {
+  const auto lent = corbel::on(2, [] {
     return corbel::on(1, [] {
       struct found {
         pid_t pid;
@@ -185,13 +185,14 @@ void go_on_beside_a_stopped_peer() {
       return found{::getpid(), corbel::to_global(static_cast<char*>(corbel::allocate(mebibyte)))};
     });
   });
+  const global_ptr<char> block = lent.block;
   const std::string load(mebibyte / 4, 'x');
   if (Connected) block.put(load);
   constexpr int senders = 150;
   std::atomic<int> started{0};
   std::atomic<int> finished{0};
-  corbel::sync([&, pid = pid, block = block](corbel::scope& tasks) {
-    const stopped_process peer(pid);
+  corbel::sync([&](corbel::scope& tasks) {
+    const stopped_process peer(lent.pid);
     for (int each = 0; each < senders; ++each) {
       tasks.begin([&, each] {
         ++started;
@@ -204,7 +205,7 @@ void go_on_beside_a_stopped_peer() {
     use_locale(2);
     check(finished == 0, "the stopped peer was waited for");
   });
-  corbel::on(1, [block = block] { corbel::deallocate(block.local()); });
+  corbel::on(1, [block] { corbel::deallocate(block.local()); });
 }
 
 // Prints what locale 1 is told when locale 0 can pin no more. Locale 0's own transfers must then still work.

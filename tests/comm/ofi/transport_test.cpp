@@ -123,7 +123,7 @@ TEST_P(ofi, listens_on_loopback_and_drops_a_packet_without_the_key) {
 TEST_P(ofi, listens_on_the_address_that_it_is_given_between_hosts) {
   const unique_fd probe(::socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const sockaddr_in6 loopback{AF_INET6, 0, 0, in6addr_loopback, 0};
-  if (::bind(probe.get(), reinterpret_cast<const sockaddr*>(&loopback), sizeof loopback) != 0) {
+  if (probe.get() < 0 || ::bind(probe.get(), reinterpret_cast<const sockaddr*>(&loopback), sizeof loopback) != 0) {
     GTEST_SKIP() << "this machine has no IPv6";
   }
   open({1, 1}, "::1");
