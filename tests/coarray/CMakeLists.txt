@@ -17,9 +17,12 @@ endif()
 
 set(programs "${CMAKE_CURRENT_BINARY_DIR}/programs")
 file(GLOB sources CONFIGURE_DEPENDS *.F90)
+if(CORBEL_SANITIZE)
+  set(sanitizing "-fsanitize=${CORBEL_SANITIZE}")
+endif()
 add_custom_command(OUTPUT "${programs}/checks" "${programs}/scenarios"
   COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/compile.sh" "${programs}" "${corbel_command}" fc "${CORBEL_GFORTRAN}"
-          "$<$<BOOL:${CORBEL_SANITIZE}>:-fsanitize=${CORBEL_SANITIZE}>"
+          ${sanitizing}
   DEPENDS compile.sh ${sources} COMMAND_EXPAND_LISTS VERBATIM)
 add_custom_target(coarray_programs DEPENDS "${programs}/checks" "${programs}/scenarios")
 add_dependencies(coarray_programs corbel_caf corbel_cli)
