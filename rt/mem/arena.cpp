@@ -18,6 +18,23 @@
 #include "rt/mem/size_class.hpp"
 #include "rt/mem/state.hpp"
 
+namespace {
+
+constinit pthread_key_t jemalloc_key{};
+constinit void (*jemalloc_clean_up)(void*) = nullptr;
+
+// Once jemalloc has cleaned up after a thread, it ignores the arena that the thread asks for. The program's own key
+// destructors may still allocate, so the clean-up is put off from the first round of destructors to the second.
+// jemalloc asks for further rounds, and in the last one ThreadSanitizer has already forgotten the thread.
+__attribute__((no_sanitize("thread"))) void clean_up_a_round_later(void* state) {
+  static constinit thread_local bool put_off = false;
+  if (put_off) return jemalloc_clean_up(state);
+  put_off = true;
+  pthread_setspecific(jemalloc_key, state);
+}
+
+}  // namespace
+
 // What cmake/jemalloc.cmake points the private jemalloc at.
 extern "C" {
 // Freed pages stay for a second, whatever their number, so that a loop which frees an array and makes another does not
@@ -33,18 +50,10 @@ ssize_t private_jemalloc_readlink(const char* /*path*/, char* /*target*/, std::s
 // A forked child never enters jemalloc, so a fork need not take its hundreds of locks, which ThreadSanitizer forbids.
 int private_jemalloc_atfork(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child*/)()) { return 0; }
 
-// Once jemalloc has cleaned up after a thread, it ignores the arena that the thread asks for. The program's own key
-// destructors may still allocate, so the clean-up is put off from the first round of destructors to the second.
 int private_jemalloc_key_create(pthread_key_t* key, void (*clean_up)(void*)) {
-  static pthread_key_t its_key;
-  static void (*its_clean_up)(void*);
-  its_clean_up = clean_up;
-  const int result = pthread_key_create(key, [](void* state) {
-    static constinit thread_local bool put_off = false;
-    if (std::exchange(put_off, true)) return its_clean_up(state);
-    pthread_setspecific(its_key, state);
-  });
-  its_key = *key;
+  jemalloc_clean_up = clean_up;
+  const int result = pthread_key_create(key, clean_up_a_round_later);
+  jemalloc_key = *key;
   return result;
 }
 }
