@@ -21,7 +21,7 @@
 namespace {
 
 constinit pthread_key_t jemalloc_key{};
-constinit void (*jemalloc_clean_up)(void*) = nullptr;
+void (*jemalloc_clean_up)(void*) = nullptr;
 
 // Once jemalloc has cleaned up after a thread, it ignores the arena that the thread asks for. The program's own key
 // destructors may still allocate, so the clean-up is put off from the first round of destructors to the second.
