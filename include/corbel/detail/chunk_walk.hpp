@@ -205,6 +205,15 @@ struct by_points {
       for (index_t i = first; i < last; ++i) {
         body(index_t{at[Outer]}..., index_t{i}, detail::for_body(held, i - origin)...);
       }
+    } else if constexpr (sizeof...(Held) == 1) {
+      // Such a body tends to be so short that the loop's own branch counts, most of all beside a busy hyperthread.
+#if !defined(__clang__)
+#pragma GCC ivdep
+#pragma GCC unroll 4
+#endif
+      for (index_t i = first; i < last; ++i) {
+        body(index_t{at[Outer]}..., index_t{i}, detail::for_body(held, i - origin)...);
+      }
     } else {
 #if !defined(__clang__)
 #pragma GCC ivdep
