@@ -58,6 +58,17 @@ TEST_P(EveryShape, CleanExamplesPrintTheirResultAndNothingElse) {
   }
 }
 
+TEST_P(EveryShape, TheFaultyAndTheFixedMeshHaveOneResult) {
+  for (const std::string program : {"/mesh", "/mesh_fixed"}) {
+    // Enough steps for the conductivity to change once.
+    const outcome ended = launch(shaped({"--fail-on-leak", EXAMPLES_BIN + program, "510"}));
+    EXPECT_EQ(ended.status, 0);
+    EXPECT_THAT(ended.out,
+                testing::StartsWith("1024 nodes, 510 steps: the hottest has 75.5661, which matches the serial"));
+    EXPECT_EQ(ended.err, "");
+  }
+}
+
 TEST_P(EveryShape, HeatMatchesTheSerialResultAndLeaksOneBlock) {
   const json leaks = report_of(shaped({EXAMPLES_BIN "/heat"})).at("leaks");
   ASSERT_EQ(leaks.size(), 1U);
