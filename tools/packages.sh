@@ -5,7 +5,8 @@ packages_of() {
   case $1 in
     library)
       echo g++ cmake ninja-build ccache pkg-config libboost-context1.81-dev libboost-fiber1.81-dev libcli11-dev \
-        libdw-dev libfabric-dev libfmt-dev libhwloc-dev libjemalloc-dev libpmix-dev libspdlog-dev nlohmann-json3-dev
+        libdw-dev libfabric-dev libfmt-dev libhwloc-dev libjemalloc-dev libpmix-dev libspdlog-dev nlohmann-json3-dev \
+        zlib1g-dev
       ;;
     agent)
       echo libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libncurses-dev libssl-dev \
@@ -14,6 +15,7 @@ packages_of() {
     agent-tests) echo python3 tmux curl prometheus util-linux ;;
     gtest) echo libgtest-dev libgmock-dev librapidcheck-dev libblas-dev python3-numpy ;;
     consumers) echo python3 python3-junitparser python3-sarif-python-om bsdutils ;;
+    profile-readers) echo python3 chromium protobuf-compiler golang-github-google-pprof-dev ;;
     hosts) echo iproute2 nftables libopenmpi-dev openmpi-bin ;;
     fortran) echo gfortran ;;
     clang) echo clang-19 ;;

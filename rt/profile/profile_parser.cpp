@@ -261,8 +261,8 @@ json document_in(std::string_view text) {
 }  // namespace
 
 bool claims_to_be_profile(std::string_view text) {
-  // As Corbel writes it, or as a tool that sorts the fields leaves it.
-  if (text.substr(0, 64).find(format_name) != std::string_view::npos && text.find("\"format\"") < 16) return true;
+  if (text.starts_with(fmt::format(R"({{"format": "{}")", format_name))) return true;
+  // A tool may have sorted the fields.
   return text.find(format_name) != std::string_view::npos && has_our_format(json::parse(text, nullptr, false));
 }
 

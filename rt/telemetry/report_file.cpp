@@ -29,8 +29,9 @@ std::string formatted_for(const std::string& path, const report& from) {
 
 void save_report(const report& from, const std::string& path) { replace_file(path, formatted_for(path, from)); }
 
-report load_report(const std::string& path) {
-  const std::string text = read_text_file(path);
+report load_report(const std::string& path) { return report_in(read_text_file(path), path); }
+
+report report_in(std::string_view text, const std::string& path) {
   try {
     return from_json(text);
   } catch (const failure& problem) {

@@ -15,6 +15,7 @@ void save_report(const report& from, const std::string& path);
 
 // From JSON. Throws a failure that names the file.
 report load_report(const std::string& path);
+report report_in(std::string_view text, const std::string& path);
 
 // Whether text for this stream is coloured, unless the user has chosen.
 bool is_colour_terminal(int fd) noexcept;
