@@ -108,6 +108,7 @@ int run(const job_options& job, std::vector<std::string> command) {
   job_plan plan{std::move(command), {rt::boot::new_job_id(), rt::boot::new_job_key(), 0, job.locales, job.flags}};
   try {
     plan.leaks = rt::leakcheck::policy(job.in_force);
+    if (!job.in_force.profile.empty()) rt::check_replaceable(job.in_force.profile);
   } catch (const rt::failure& problem) {
     throw usage_error(problem.what());
   }

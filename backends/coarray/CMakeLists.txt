@@ -1,6 +1,6 @@
 # libcorbel_caf: what `gfortran -fcoarray=lib` calls. It needs no Fortran compiler to build.
 add_library(corbel_caf SHARED
-  accessor.cpp accessor_calls.cpp atomics.cpp coarray.cpp collectives.cpp compiler.cpp component.cpp convert.cpp
+  accessor.cpp accessor_calls.cpp atomics.cpp blame.cpp coarray.cpp collectives.cpp compiler.cpp component.cpp convert.cpp
   image.cpp inquiries.cpp locks.cpp operations.cpp random.cpp reference.cpp section.cpp statement.cpp stop.cpp
   sync.cpp team.cpp transfer.cpp)
 add_library(Corbel::caf ALIAS corbel_caf)

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "backends/coarray/accessor.hpp"
+#include "backends/coarray/blame.hpp"
 #include "backends/coarray/coarray.hpp"
 #include "backends/coarray/compiler.hpp"
 #include "backends/coarray/component.hpp"
@@ -138,6 +139,7 @@ CAF_ENTRY void _gfortran_caf_get_from_remote(const void* token, const descriptor
       return deliver_array(value, *to_array, may_allocate);
     }
     const coarray& source = coarray_of(token);
+    const blamed_access blame(nullptr, token, what.site);
     const int locale = selected_locale(image, what, team_variable, team_number);
     remote_use use(accessor_role::get, source, shape, coarray_length, locale, function, extras, extra_bytes, what.site);
     const std::size_t expected_length = value.length = to_length != nullptr ? *to_length : 0;
@@ -165,6 +167,7 @@ CAF_ENTRY void _gfortran_caf_send_to_remote(const void* token, const descriptor_
                                             int function, void* extras, std::size_t extra_bytes, int* stat,
                                             const void* team_variable, const int* team_number) noexcept {
   const statement what{"a coindexed assignment", CAF_CALLER, stat};
+  const blamed_access blame(token, nullptr, what.site);
   execute(what, [&] {
     const coarray& target = coarray_of(token);
     const int locale = selected_locale(image, what, team_variable, team_number);
@@ -200,6 +203,7 @@ CAF_ENTRY void _gfortran_caf_transfer_between_remotes(
   const corbel_site site = CAF_CALLER;
   const statement reading{"a coindexed reference", site, from_stat};
   const statement writing{"a coindexed assignment", site, to_stat};
+  const blamed_access blame(to_token, from_token, site);
   parcel value;
   bool has_value = false;
   execute(reading, [&] {

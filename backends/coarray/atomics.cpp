@@ -1,6 +1,7 @@
 // The atomic subroutines. ATOMIC_INT_KIND and ATOMIC_LOGICAL_KIND are 4.
 #include <corbel/abi/atomic.h>
 
+#include "backends/coarray/blame.hpp"
 #include "backends/coarray/coarray.hpp"
 #include "backends/coarray/team.hpp"
 
@@ -18,6 +19,7 @@ struct atom {
 
 [[gnu::always_inline]] inline void apply_atomic(const statement& what, const atom& at, corbel_op op,
                                                 const void* operand, const void* expected, void* before) noexcept {
+  const blamed_access blame(op != CORBEL_LOAD ? at.token : nullptr, at.token, what.site);
   execute(what, [&] {
     if (at.kind != 4) refuse("atomics of kind %d are not supported", at.kind);
     if (op == CORBEL_COMPARE_SWAP && reinterpret_cast<std::intptr_t>(expected) < lowest_address) {

@@ -12,6 +12,7 @@
 #include <mutex>
 #include <utility>
 
+#include "backends/coarray/blame.hpp"
 #include "backends/coarray/component.hpp"
 #include "backends/coarray/team.hpp"
 
@@ -79,13 +80,15 @@ void share(coarray& made, corbel_site site) {
   }
 }
 
-void allocate_coarray(std::size_t size, registration kind, void** token, descriptor_head& variable, corbel_site site) {
+void allocate_coarray(std::size_t size, registration kind, void** token, descriptor_head& variable, corbel_site site,
+                      const void* call) {
   using enum registration;
   const bool is_data = kind == static_coarray || kind == allocatable;
   const bool is_allocatable = kind == allocatable || kind == allocatable_lock || kind == allocatable_event;
   auto made = std::make_unique<coarray>();
   made->bytes = is_data ? size : size * word_bytes;
   made->home = &current_team();
+  made->name = variable_for(call, site);
   made->type = variable.type;
   made->element_bytes = variable.element_bytes;
   made->is_critical = kind == critical;
@@ -215,7 +218,8 @@ void free_remaining_coarrays() noexcept {
 
 CAF_ENTRY void _gfortran_caf_register(std::size_t size, registration kind, void** token, descriptor_head* variable,
                                       int* stat, char* errmsg, std::size_t length) noexcept {
-  start_image(__builtin_return_address(0));
+  const void* const call = __builtin_return_address(0);
+  start_image(call);
   const statement what{"ALLOCATE", CAF_CALLER, stat, errmsg, length};
   execute(what, [&] {
     coarray* const newest = awaiting_tokens.exchange(nullptr, std::memory_order_relaxed);
@@ -233,7 +237,7 @@ CAF_ENTRY void _gfortran_caf_register(std::size_t size, registration kind, void*
         refuse("gfortran does not say which part of a coarray CHANGE TEAM associates\n  Associate a whole coarray.");
       }
     } else if (kind < registration::component_token) {
-      allocate_coarray(size, kind, token, *variable, what.site);
+      allocate_coarray(size, kind, token, *variable, what.site, call);
     } else {
       refuse("this gfortran registers a kind of coarray, %d, that Corbel does not know", static_cast<int>(kind));
     }

@@ -19,6 +19,7 @@ struct coarray {
   std::byte* own = nullptr;
   std::size_t bytes = 0;
   const team* home = nullptr;
+  corbel_site name = nullptr;  // for the profiler
   type_code type{};
   std::size_t element_bytes = 0;
   bool is_critical = false;

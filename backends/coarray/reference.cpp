@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/coarray/blame.hpp"
 #include "backends/coarray/coarray.hpp"
 #include "backends/coarray/component.hpp"
 #include "backends/coarray/section.hpp"
@@ -220,6 +221,7 @@ CAF_ENTRY void _gfortran_caf_get_by_ref(const void* token, int image, descriptor
                                         int to_kind, int from_kind, bool /*may_overlap*/, bool may_allocate, int* stat,
                                         int from_type) noexcept {
   const statement what{"a coindexed reference", CAF_CALLER, stat};
+  const blamed_access blame(nullptr, token, what.site);
   execute(what, [&] {
     chain_walk walk(token, selected_locale(image, what), static_cast<type_code>(from_type), from_kind, what.site);
     const section& from = walk.follow_to_data(chain);
@@ -240,6 +242,7 @@ CAF_ENTRY void _gfortran_caf_send_by_ref(const void* token, int image, const des
                                          const chain_link* chain, int to_kind, int from_kind, bool /*may_overlap*/,
                                          bool may_allocate, int* stat, int to_type) noexcept {
   const statement what{"a coindexed assignment", CAF_CALLER, stat};
+  const blamed_access blame(token, nullptr, what.site);
   execute(what, [&] {
     const section source = local_operand(*from, from_kind);
     chain_walk walk(token, selected_locale(image, what), static_cast<type_code>(to_type), to_kind, what.site);
@@ -252,6 +255,7 @@ CAF_ENTRY void _gfortran_caf_sendget_by_ref(const void* to_token, int to_image, 
                                             int to_kind, int from_kind, bool /*may_overlap*/, int* stat,
                                             int* /*the same stat*/, int to_type, int from_type) noexcept {
   const statement what{"a coindexed assignment", CAF_CALLER, stat};
+  const blamed_access blame(to_token, from_token, what.site);
   execute(what, [&] {
     chain_walk from(from_token, selected_locale(from_image, what), static_cast<type_code>(from_type), from_kind,
                     what.site);

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "backends/coarray/blame.hpp"
 #include "backends/coarray/coarray.hpp"
 #include "backends/coarray/section.hpp"
 #include "backends/coarray/team.hpp"
@@ -158,6 +159,7 @@ CAF_ENTRY void _gfortran_caf_send(const void* token, std::ptrdiff_t offset, int 
                                   const subscript* subscripts, const descriptor_head* from, int to_kind, int from_kind,
                                   bool /*may_overlap*/, int* stat, const void* team_variable) noexcept {
   const corbel_site site = CAF_CALLER;
+  const blamed_access blame(token, nullptr, site);
   const auto put = [&](corbel_gptr at) { return put_scalar(at, from->data, to->element_bytes, site); };
   if (stat == nullptr && team_variable == nullptr && is_plain_scalar(*to, *from, to_kind, from_kind) &&
       try_quickly(token, offset, image, to->element_bytes, put)) [[likely]] {
@@ -170,6 +172,7 @@ CAF_ENTRY void _gfortran_caf_get(const void* token, std::ptrdiff_t offset, int i
                                  const subscript* subscripts, descriptor_head* to, int from_kind, int to_kind,
                                  bool /*may_overlap*/, int* stat) noexcept {
   const corbel_site site = CAF_CALLER;
+  const blamed_access blame(nullptr, token, site);
   const auto get = [&](corbel_gptr at) { return corbel_get(to->data, at, to->element_bytes, site); };
   if (stat == nullptr && is_plain_scalar(*from, *to, to_kind, from_kind) &&
       try_quickly(token, offset, image, to->element_bytes, get)) [[likely]] {
@@ -184,6 +187,7 @@ CAF_ENTRY void _gfortran_caf_sendget(const void* to_token, std::ptrdiff_t to_off
                                      const subscript* from_subscripts, int to_kind, int from_kind, bool /*may_overlap*/,
                                      int* stat) noexcept {
   const statement what{"a coindexed assignment", CAF_CALLER, stat};
+  const blamed_access blame(to_token, from_token, what.site);
   execute(what, [&] {
     const coindexed target{coarray_of(to_token), to_offset, selected_locale(to_image, what), *to,
                            to_subscripts,        to_kind};

@@ -22,6 +22,7 @@
 #include "abi/per_locale.h"
 #include "abi/remote.h"
 #include "abi/site.h"
+#include "abi/statement.h"
 #include "abi/status.h"
 #include "abi/sync.h"
 #include "abi/task.h"

@@ -31,6 +31,7 @@
 #include <corbel/site.hpp>
 #include <corbel/sparse_array.hpp>
 #include <corbel/sparse_loop.hpp>
+#include <corbel/statement.hpp>
 #include <corbel/sync.hpp>
 #include <corbel/sync_var.hpp>
 #include <corbel/task.hpp>

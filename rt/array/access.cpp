@@ -50,6 +50,9 @@ transfer_plan plan_run(const held_array& array, const corbel_selection* given, b
     if (buffer == nullptr) throw array.misuse(CORBEL_BAD_ARGUMENT, "the buffer for " + array.describe() + " is null");
     const array_record& record = array.record();
     const bool is_put = use == far_side::is_written;
+    // Its owners are not known yet, so it is taken for remote.
+    telemetry::note_transfer(site, record.site, is_put ? telemetry::operation::put : telemetry::operation::get,
+                             static_cast<std::uint32_t>((process.locale + 1) % process.locales));
     if (count == 1 && record.objects == nullptr) {
       const element_copies element(array, given, first, is_put);
       for (int copy = 0; copy < element.count; ++copy) {

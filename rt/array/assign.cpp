@@ -5,6 +5,7 @@
 #include "rt/array/halo.hpp"
 #include "rt/array/lifetime.hpp"
 #include "rt/array/outcome.hpp"
+#include "rt/array/statements.hpp"
 #include "rt/comm/call/body.hpp"
 #include "rt/comm/call/remote.hpp"
 
@@ -188,6 +189,8 @@ corbel_status corbel_array_assign(corbel_array target, const corbel_selection* t
   using namespace corbel::rt;
   const auto value_of = [](const corbel_selection* given) { return given != nullptr ? *given : corbel_selection{}; };
   return array::attempt("assign", [&] {
+    array::statement mark;
+    array::begin_assignment(mark, target, source, telemetry::id_of(site));
     array::assign(
         {array::name_of(target), array::name_of(source), value_of(target_selection), value_of(source_selection)},
         telemetry::id_of(site));

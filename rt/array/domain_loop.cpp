@@ -5,6 +5,7 @@
 
 #include "rt/array/outcome.hpp"
 #include "rt/array/share.hpp"
+#include "rt/array/statements.hpp"
 #include "rt/array/view.hpp"
 #include "rt/comm/call/code.hpp"
 #include "rt/comm/call/direct.hpp"
@@ -180,6 +181,8 @@ void spawn_on_owners(const corbel_domain_loop& loop, site_id site) {
   corbel_share own(loop.domain, site);
   own.add_checked({loop.uses, loop.use_count});
   if (own.indices().size() == 0) return;
+  statement mark;
+  begin_loop(mark, own);
   std::vector<numbered_write> writing;
   const locale_span reached = order_halos(own, writing);
   if (reached.is_only(process.locale)) {

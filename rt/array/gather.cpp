@@ -9,6 +9,7 @@
 #include "rt/array/index_array.hpp"
 #include "rt/array/lifetime.hpp"
 #include "rt/array/outcome.hpp"
+#include "rt/array/statements.hpp"
 
 namespace corbel::rt::array {
 namespace {
@@ -126,6 +127,8 @@ corbel_status corbel_array_gather(corbel_array list, const corbel_selection* lis
                                   const corbel_selection* table_selection, corbel_array indices,
                                   const corbel_selection* index_selection, corbel_site site) noexcept {
   return attempt("gather", [&] {
+    statement mark;
+    begin_assignment(mark, list, table, telemetry::id_of(site), indices);
     access_by_indices(true, {table, table_selection}, {indices, index_selection}, {list, list_selection}, 0,
                       CORBEL_STORE, telemetry::id_of(site));
   });
@@ -136,6 +139,8 @@ corbel_status corbel_array_scatter(corbel_array table, const corbel_selection* t
                                    const corbel_selection* list_selection, corbel_type type, corbel_op op,
                                    corbel_site site) noexcept {
   return attempt("scatter", [&] {
+    statement mark;
+    begin_assignment(mark, table, list, telemetry::id_of(site), indices);
     access_by_indices(false, {table, table_selection}, {indices, index_selection}, {list, list_selection}, type, op,
                       telemetry::id_of(site));
   });

@@ -8,6 +8,7 @@
 #include "rt/array/blueprint.hpp"
 #include "rt/array/halo.hpp"
 #include "rt/array/outcome.hpp"
+#include "rt/array/statements.hpp"
 #include "rt/array/storage.hpp"
 #include "rt/comm/address.hpp"
 #include "rt/comm/call/body.hpp"
@@ -147,6 +148,13 @@ void destroy_spread(const array_name& name, site_id site, site_id array) {
 array_name create_spread(const layout& indices, element_kind kind, const contents& initial, site_id site) {
   require_ok(comm::may_call_all(site));
   if (std::int64_t bytes = 0; __builtin_mul_overflow(indices.size(), kind.bytes, &bytes)) throw_too_large(site);
+  statement mark;
+  if (task::trail::is_profiling()) {
+    const bool is_clone = initial.source == contents::from::twin;
+    const site_id twin =
+        is_clone ? variable_of(byte_reader(initial.bytes).value<array_name>()) : telemetry::unknown_site;
+    mark.begin(statement_kind::creation, site, {&site, 1}, {&twin, 1});
+  }
   const array_name name = spread_arrays.new_name(site);
   try {
     byte_writer first;
@@ -224,7 +232,10 @@ void destroy(const array_name& name, site_id site) {
   const spread_record* const record = spread_arrays.find(name);
   if (record == nullptr) throw_not_alive(name, site);
   require_ok(comm::may_free_on_all(site));
-  destroy_spread(name, site, record->site);
+  const site_id made_at = record->site;
+  statement mark;
+  if (task::trail::is_profiling()) mark.begin(statement_kind::destruction, site, {&made_at, 1});
+  destroy_spread(name, site, made_at);
 }
 
 }  // namespace corbel::rt::array

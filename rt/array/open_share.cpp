@@ -7,6 +7,7 @@
 #include "rt/array/halo_exchange.hpp"
 #include "rt/array/outcome.hpp"
 #include "rt/array/share.hpp"
+#include "rt/array/statements.hpp"
 #include "rt/array/view.hpp"
 #include "rt/comm/team/absence.hpp"
 #include "rt/task/lifecycle.hpp"
@@ -33,6 +34,7 @@ corbel_status open_share(corbel_share** opened, const corbel_domain* domain, int
     }
     own->add_checked({uses, use_count});
     own->number_indices(locale);
+    begin_loop(own->mark, *own);
     prepare(*own);
     *opened = own.release();
   });

@@ -6,6 +6,7 @@
 #include "rt/array/index_plan.hpp"
 #include "rt/array/locate.hpp"
 #include "rt/array/outcome.hpp"
+#include "rt/array/statements.hpp"
 #include "rt/comm/access/rma.hpp"
 #include "rt/comm/call/body.hpp"
 #include "rt/comm/call/remote.hpp"
@@ -222,6 +223,8 @@ corbel_status corbel_index_plan_gather(corbel_index_plan* plan, corbel_array lis
                                        const corbel_selection* list_selection, corbel_array table,
                                        const corbel_selection* table_selection, corbel_site site) noexcept {
   return attempt("gather", [&] {
+    statement mark;
+    begin_assignment(mark, list, table, telemetry::id_of(site));
     use_plan(plan, true, {table, table_selection}, {list, list_selection}, 0, CORBEL_STORE, telemetry::id_of(site));
   });
 }
@@ -231,6 +234,8 @@ corbel_status corbel_index_plan_scatter(corbel_index_plan* plan, corbel_array ta
                                         const corbel_selection* list_selection, corbel_type type, corbel_op op,
                                         corbel_site site) noexcept {
   return attempt("scatter", [&] {
+    statement mark;
+    begin_assignment(mark, table, list, telemetry::id_of(site));
     use_plan(plan, false, {table, table_selection}, {list, list_selection}, type, op, telemetry::id_of(site));
   });
 }

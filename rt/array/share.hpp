@@ -7,6 +7,7 @@
 
 #include "rt/array/halo.hpp"
 #include "rt/array/segments.hpp"
+#include "rt/task/trail/statement.hpp"
 
 namespace corbel::rt::array {
 
@@ -70,4 +71,6 @@ class share {
 
 struct corbel_share final : corbel::rt::array::share {
   using share::share;
+
+  corbel::rt::task::trail::statement mark;  // of one that the program has opened
 };

@@ -130,7 +130,15 @@ void parse_link_timeout(options& into, std::string_view value) {
   into.link_timeout = std::chrono::seconds(seconds);
 }
 
-constexpr std::array<option_spec, 16> specs{{
+void parse_profile_rate(options& into, std::string_view value) {
+  const std::uint64_t rate = parse_count(value).value_or(0);
+  if (rate < least_profile_rate || rate > most_profile_rate) {
+    expected(fmt::format("a whole number from {} to {}", least_profile_rate, most_profile_rate));
+  }
+  into.profile_rate = static_cast<unsigned>(rate);
+}
+
+constexpr std::array<option_spec, 19> specs{{
     {"workers", "W", "Workers on each locale (default: auto, one for each of its cores)", parse_workers,
      [](const options& from) { return from.workers == 0 ? std::string("auto") : std::to_string(from.workers); }},
     {"transport", "auto|ofi", "auto: shared memory within a host; ofi: libfabric between all locales",
@@ -170,6 +178,14 @@ constexpr std::array<option_spec, 16> specs{{
     {"baseline", "REPORT", "Exit with 23 only for leaks that this earlier JSON report does not have",
      [](options& into, std::string_view value) { into.baseline = parse_path(value); },
      [](const options& from) { return from.baseline; }},
+    {"profile", "FILE", "Sample the workers, and write a profile for `corbel report`",
+     [](options& into, std::string_view value) { into.profile = parse_path(value); },
+     [](const options& from) { return from.profile; }},
+    {"profile-rate", "HZ", "Samples a second on each worker (default: 997)", parse_profile_rate,
+     [](const options& from) { return std::to_string(from.profile_rate); }},
+    {"profile-timeline", nullptr, "Also put the first tasks and messages into the profile, for a timeline",
+     [](options& into, std::string_view value) { into.profile_timeline = parse_flag(value); },
+     [](const options& from) { return std::string(from.profile_timeline ? "1" : "0"); }},
     {"stack-size", "SIZE", "Stack that each task can count on (default: 1M)",
      [](options& into, std::string_view value) { into.stack_size = parse_size_within(value, 64U << 10U, 4ULL << 30U); },
      [](const options& from) { return format_size(from.stack_size); }},
@@ -231,6 +247,12 @@ options resolve_options(std::span<const setting> defaults, std::span<const setti
   }
   if (!resolved.baseline.empty() && resolved.leaks == leak_mode::off) {
     throw failure(CORBEL_BAD_ARGUMENT, "--baseline could never fail with --leaks off: drop one of the two");
+  }
+  if (resolved.profile_timeline && resolved.profile.empty()) {
+    throw failure(CORBEL_BAD_ARGUMENT, "--profile-timeline needs a profile to go into: add --profile FILE");
+  }
+  if (std::ranges::count(resolved.reports, resolved.profile) != 0) {
+    throw failure(CORBEL_BAD_ARGUMENT, "--profile and --report name the same file: give each its own");
   }
   return resolved;
 }

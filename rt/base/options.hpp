@@ -18,6 +18,11 @@ enum class atomics_choice : std::uint8_t { cpu, nic };
 enum class colour_choice : std::uint8_t { automatic, on, off };
 enum class leak_mode : std::uint8_t { off, sites, stacks, all };
 
+// In samples a second. A prime, so that it keeps step with no round period of the program's.
+constexpr unsigned default_profile_rate = 997;
+constexpr unsigned least_profile_rate = 10;
+constexpr unsigned most_profile_rate = 10'000;
+
 struct options {
   int workers = 0;  // 0: one for each core of the locale
   transport_choice transport = transport_choice::automatic;
@@ -32,6 +37,9 @@ struct options {
   std::vector<std::string> reports;
   std::vector<std::string> suppressions;
   std::string baseline;  // or empty
+  std::string profile;   // or empty
+  unsigned profile_rate = default_profile_rate;
+  bool profile_timeline = false;
   std::uint64_t stack_size = std::uint64_t{1} << 20U;
   std::optional<std::uint64_t> shuffle;  // the seed
   colour_choice colour = colour_choice::automatic;

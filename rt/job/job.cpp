@@ -23,11 +23,14 @@
 #include "rt/job/final_report.hpp"
 #include "rt/job/task_answer.hpp"
 #include "rt/job/undertaker.hpp"
+#include "rt/job/whole_profile.hpp"
 #include "rt/leakcheck/policy.hpp"
 #include "rt/leakcheck/tracing/preloading.hpp"
 #include "rt/leakcheck/tracing/tracing.hpp"
 #include "rt/mem/heap.hpp"
 #include "rt/mem/site_tracker.hpp"
+#include "rt/profile/sample.hpp"
+#include "rt/profile/sampler.hpp"
 #include "rt/task/lifecycle.hpp"
 #include "rt/telemetry/inspector.hpp"
 #include "rt/telemetry/page.hpp"
@@ -77,6 +80,7 @@ void at_exit(int status, void* /*unused*/) {
   if (is_forked()) return;
   leakcheck::leave_remains_to_launcher();
   if (is_running()) keep_last_error();
+  rescue_whole_profile();
   telemetry::note_exit(status);
   const std::string deed = fmt::format("exited with status {} without calling corbel_finalize", status);
   // First, since a launcher may kill the others once they have heard.
@@ -141,8 +145,10 @@ void start(job_state& job) {
   if (leakcheck::tracker_in_use() == nullptr) leakcheck::use_tracker(mem::site_tracker());
   check_leaks_by(job.leaks);
   task::start(*job.machine, placed, job.in_force);
+  profile::prepare_sampling();
   array::offer_to_aggregators();
   comm::connect(*job.membership, job.in_force, placed.oversubscribed);
+  begin_whole_profile(job.in_force);
   enter(phase::running);
   comm::serve();
   offer_tasks();
@@ -151,6 +157,7 @@ void start(job_state& job) {
 
 void stop_layers() noexcept {
   telemetry::stop_inspector();
+  end_whole_profile();
   comm::stop();
   task::stop();
   enter(phase::stopped);
@@ -169,12 +176,15 @@ void give_up_start(job_state& job) noexcept {
 void finish(job_state& job, void (*clean_up)(void*), void* context) {
   keep_last_error();
   task::end_main_task();
+  profile::note_end_of_main_task();
   comm::finish_barrier();
+  end_whole_profile();
   if (clean_up != nullptr) clean_up(context);
   // No locale is asked for its report before it has cleaned up.
   comm::finish_barrier();
   const bool reports = process.locale == 0 && (job.in_force.leaks != leak_mode::off || !job.in_force.reports.empty());
   telemetry::report whole_job = reports ? gather_report() : telemetry::report{};
+  if (process.locale == 0) gather_whole_profile();
   // The other locales serve the gathering while they wait here.
   comm::finish_barrier();
   // A locale's last messages may still be on their way, so none closes its transport until all have had theirs.
@@ -189,8 +199,9 @@ void finish(job_state& job, void (*clean_up)(void*), void* context) {
   try {
     leaked = process.locale == 0 && !leakcheck::leave_report_to_launcher(whole_job) && reports &&
              job.leaks.conclude(std::move(whole_job));
+    if (process.locale == 0) save_whole_profile();
   } catch (...) {
-    job.membership->finish(false);
+    job.membership->finish(leaked);
     throw;
   }
   job.exit_for_leaks = leaked && !job.membership->has_launcher();

@@ -16,8 +16,10 @@ constexpr std::uintmax_t most_source_bytes = std::uintmax_t{16} << 20U;
 constexpr std::size_t most_line_bytes = 140;
 
 // As it would come back from a saved report, so that the two compare equal.
-std::string tidied(std::string_view line) {
+std::string tidied(std::string_view line, sources::indentation leading) {
   std::string text(trimmed(line));
+  if (leading == sources::indentation::kept && !text.empty())
+    text.insert(0, line.substr(0, line.find_first_not_of(" \t")));
   std::ranges::replace(text, '\t', ' ');
   if (text.size() > most_line_bytes) text.replace(most_line_bytes, std::string::npos, "...");
   return telemetry::valid_utf8(text);
@@ -42,7 +44,7 @@ const std::vector<std::string>& sources::lines_of(const std::string& file) {
   const std::string text = is_new ? source_text(std::filesystem::path(directory_) / file) : "";
   for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
     end = std::min(text.find('\n', start), text.size());
-    known->second.push_back(tidied(std::string_view(text).substr(start, end - start)));
+    known->second.push_back(tidied(std::string_view(text).substr(start, end - start), leading_));
   }
   return known->second;
 }

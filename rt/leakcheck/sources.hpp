@@ -11,10 +11,13 @@ namespace corbel::rt::leakcheck {
 // Reads each file once.
 class sources {
  public:
-  // Relative names start at `directory`.
-  explicit sources(std::string directory) : directory_(std::move(directory)) {}
+  enum class indentation : bool { dropped, kept };
 
-  // Without the spaces around it, and cut if it is long. Empty if there is no such file or line.
+  // Relative names start at `directory`.
+  explicit sources(std::string directory, indentation leading = indentation::dropped)
+      : directory_(std::move(directory)), leading_(leading) {}
+
+  // Without spaces at its end, and cut if it is long. Empty if there is no such file or line.
   std::string line(const std::string& file, std::uint32_t number);
 
   // Whether `line` gives this text for any line of the file.
@@ -24,6 +27,7 @@ class sources {
   const std::vector<std::string>& lines_of(const std::string& file);
 
   std::string directory_;
+  indentation leading_;
   std::unordered_map<std::string, std::vector<std::string>> files_;
 };
 

@@ -1,3 +1,4 @@
 corbel_layer(profile
-  SOURCES profile_file.cpp profile_json.cpp profile_parser.cpp
-  USES corbel_telemetry)
+  SOURCES assemble.cpp classify.cpp interrupted_wait.cpp joiner.cpp marks.cpp part.cpp profile_file.cpp
+          profile_json.cpp profile_parser.cpp recording.cpp sample.cpp sampler.cpp
+  USES corbel_task corbel_telemetry)

@@ -4,6 +4,7 @@ corbel_layer(task
   SOURCES blocking.cpp carrier.cpp coforall.cpp deadlock.cpp deque.cpp forall.cpp locals.cpp overflow.cpp pool.cpp
           restrictions.cpp schedule.cpp scope.cpp sleep.cpp spawn.cpp stack.cpp sync.cpp wait_note.cpp waiter.cpp
           worker.cpp census/census.cpp census/sampler.cpp census/unstarted.cpp
+          trail/events.cpp trail/origin.cpp trail/remote.cpp trail/statement.cpp trail/tree.cpp
   USES corbel_mem Boost::context)
 
 if(CORBEL_SANITIZE)

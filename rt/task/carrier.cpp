@@ -16,6 +16,7 @@
 #include "rt/base/log.hpp"
 #include "rt/base/sanitizer.hpp"
 #include "rt/leakcheck/tracing/tracing.hpp"
+#include "rt/telemetry/transfer_note.hpp"
 
 namespace corbel::rt::task {
 namespace {
@@ -115,12 +116,16 @@ void switch_carrier(carrier& from, carrier& to) noexcept {
   const int own_errno = errno;
 
   void* fake_stack = nullptr;
+  // Relaxed: see the variable.
+  from.transfer = telemetry::latest_transfer.load(std::memory_order_relaxed);
   from.left_at = __builtin_frame_address(0);
   whole(to).resumed_by = &whole(from);
   announce_departure(&fake_stack, whole(to));
   context::fiber left = std::move(whole(to).resume_point).resume();
   arrive(whole(from), fake_stack, std::move(left));
 
+  from.left_at = nullptr;
+  telemetry::latest_transfer.store(from.transfer, std::memory_order_relaxed);
   errno = own_errno;
   last_error = own_error;
   thread_exceptions = own_exceptions;

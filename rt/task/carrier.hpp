@@ -11,6 +11,7 @@
 
 #include "rt/task/descriptor.hpp"
 #include "rt/task/stack.hpp"
+#include "rt/task/trail/position.hpp"
 #include "rt/task/wait_note.hpp"
 
 namespace corbel::rt::task {
@@ -26,8 +27,11 @@ struct carrier : boost::intrusive::list_base_hook<> {
   const waiter* waiting_on = nullptr;  // while it is blocked
   bool retired = false;                // tells a spare carrier to return from its body
 
-  // For the census alone.
-  const void* left_at = nullptr;  // the frame of `switch_carrier`, while it is not running
+  // For the census and the profiler.
+  const void* left_at = nullptr;  // the frame of `switch_carrier`; null while it runs
+  trail::position trail;
+  std::uint64_t transfer = 0;  // the thread's `latest_transfer`, while it is not running
+  std::uint32_t track = 0;     // in a timeline, from 1
   clock::time_point parked_since;
   clock::time_point parked_until;
   served_call serves;

@@ -10,6 +10,7 @@
 #include "rt/task/scope.hpp"
 #include "rt/task/sleep.hpp"
 #include "rt/task/traced.hpp"
+#include "rt/task/trail/origin.hpp"
 
 namespace corbel::rt::task {
 namespace {
@@ -31,6 +32,7 @@ corbel_status coforall(std::int64_t count, indexed_call call, site_id site) {
   const auto workers = static_cast<std::int64_t>(pool.workers.size());
   std::vector<deal> deals(static_cast<std::size_t>(std::min(count, workers)));
 
+  const trail::node_id origin = trail::origin_for(self, site);
   scope tasks(&no_owner, self.top->parent);
   tasks.inherit_mark();
   if (self.is_guest()) {
@@ -39,7 +41,7 @@ corbel_status coforall(std::int64_t count, indexed_call call, site_id site) {
     tasks.add_local(count);
     sanitizer::release(tasks.begin_token());
     for (; call.index < count; ++call.index) {
-      self.deque.next_slot() = describe(run_index, &tasks, site, call);
+      self.deque.next_slot() = describe(run_index, &tasks, site, call, origin);
       self.deque.publish();
     }
     announce_task();
@@ -53,7 +55,7 @@ corbel_status coforall(std::int64_t count, indexed_call call, site_id site) {
   // Task 0 stays with the caller, so that short coforalls inside other tasks do not all pile up on worker 0.
   for (deal& share : deals) {
     worker& target = *pool.workers[static_cast<std::size_t>((self.index + call.index) % workers)];
-    share = {describe(run_index, &tasks, site, call), static_cast<std::uint64_t>(workers),
+    share = {describe(run_index, &tasks, site, call, origin), static_cast<std::uint64_t>(workers),
              static_cast<std::uint64_t>((count - call.index - 1) / workers + 1), nullptr};
     target.deals.add(share);
     full_fence();

@@ -37,7 +37,7 @@ std::map<blocked_task, std::uint64_t> count_blocked_tasks() {
       const frame* task = blocked.top;
       ++counts[{task != &each->root, task->site, blocked.waiting_on->what(), blocked.waiting_on->site()}];
       while ((task = task->below) != nullptr) {
-        ++counts[{task != &each->root, task->site, "its tasks to end", telemetry::unknown_site}];
+        ++counts[{task != &each->root, task->site, waits_for_tasks, telemetry::unknown_site}];
       }
     }
   }

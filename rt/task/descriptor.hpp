@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "rt/base/cpu.hpp"
+#include "rt/task/trail/tree.hpp"
 #include "rt/telemetry/sites.hpp"
 
 namespace corbel::rt::task {
@@ -25,14 +26,16 @@ struct alignas(cache_line) descriptor {
   corbel_task_fn body;
   scope* parent;  // null for a task that nobody joins
   site_id site;
+  trail::node_id origin;  // 0 unless a profile is being taken
   argument_block argument;
 };
 static_assert(sizeof(descriptor) == cache_line);
 
 template <class Argument>
-descriptor describe(corbel_task_fn body, scope* parent, site_id site, const Argument& argument) noexcept {
+descriptor describe(corbel_task_fn body, scope* parent, site_id site, const Argument& argument,
+                    trail::node_id origin = 0) noexcept {
   static_assert(sizeof(Argument) <= sizeof(argument_block) && std::is_trivially_copyable_v<Argument>);
-  descriptor made{body, parent, site, {}};
+  descriptor made{body, parent, site, origin, {}};
   std::memcpy(made.argument.data(), &argument, sizeof argument);
   return made;
 }

@@ -10,6 +10,7 @@
 #include "rt/task/run.hpp"
 #include "rt/task/sleep.hpp"
 #include "rt/task/traced.hpp"
+#include "rt/task/trail/statement.hpp"
 
 namespace corbel::rt::task {
 namespace {
@@ -92,6 +93,16 @@ corbel_status run_shares(std::uint64_t shares, site_id site, TaskFor task_for) n
   if (!self.deque.make_room(static_cast<std::int64_t>(shares)))
     return fail(CORBEL_NO_MEMORY, "there is no memory for a loop");
 
+  trail::statement mark;
+  if (trail::is_profiling()) [[unlikely]]
+    mark.begin_plain_loop(site);
+  const trail::node_id origin = trail::origin_for(self, site);
+  const auto task_of = [&](scope& parent, std::uint64_t share) {
+    descriptor task = task_for(parent, share);
+    task.origin = origin;
+    return task;
+  };
+
   scope tasks(&no_owner, self.top->parent);
   tasks.inherit_mark();
   tasks.add_local(static_cast<std::int64_t>(shares));
@@ -104,7 +115,7 @@ corbel_status run_shares(std::uint64_t shares, site_id site, TaskFor task_for) n
   bool queued = false;
   for (std::uint64_t share = 0; share < shares; ++share) {
     if (share == own && runs_own) continue;
-    const descriptor task = task_for(tasks, share);
+    const descriptor task = task_of(tasks, share);
     worker& target = share == own && !self.is_guest() ? self : *pool.workers[share];
     if (&target == &self) self.set_activity(idle);
     if (!self.is_guest() && target.offer.offer(task)) {
@@ -117,7 +128,7 @@ corbel_status run_shares(std::uint64_t shares, site_id site, TaskFor task_for) n
   }
   if (queued) announce_task();
   if (runs_own) {
-    run_task_carefully(self, task_for(tasks, own));
+    run_task_carefully(self, task_of(tasks, own));
     tasks.add_local(-1);
   }
   const corbel_status status = tasks.join(self, site);
@@ -135,6 +146,7 @@ struct chunk_call {
   std::int64_t first;
   std::int64_t last;
 };
+static_assert(sizeof(chunk_call) <= offer_slot::most_words * sizeof(std::uint64_t));
 
 corbel_status run_chunk(void* block) {
   const auto call = argument_as<chunk_call>(block);
@@ -181,8 +193,10 @@ corbel_status run_share(void* block) {
     worker& self = *this_worker;
     if (!self.deque.make_room(later)) return fail(CORBEL_NO_MEMORY, "there is no memory for a loop");
     self.top->parent->add_shared(later);
+    const trail::node_id origin = trail::origin_for(self, call.loop->site);
     for (std::uint64_t part = call.part + static_cast<std::uint64_t>(later); part > call.part; --part) {
-      self.deque.next_slot() = describe(run_part, self.top->parent, call.loop->site, part_call{call.loop, part});
+      self.deque.next_slot() =
+          describe(run_part, self.top->parent, call.loop->site, part_call{call.loop, part}, origin);
       self.deque.publish();
     }
     announce_task();

@@ -1,6 +1,7 @@
 // Unstarted tasks that are meant for one worker: a chunk of a forall, and its share of each coforall.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -17,6 +18,8 @@ enum activity : std::uint32_t { idle, busy, asleep };
 //   vacant --a caller--> filling --> offered --the worker, or a thief if the worker is busy--> emptying --> vacant
 class alignas(cache_line) offer_slot {
  public:
+  static constexpr std::size_t most_words = 4;  // of an offer's argument
+
   std::atomic<std::uint32_t>& doing() noexcept { return doing_; }
   // Relaxed, here and below: hints, which a compare-and-swap or the sleep protocol confirms.
   [[nodiscard]] bool is_busy() const noexcept { return doing_.load(std::memory_order_relaxed) == busy; }
@@ -36,7 +39,8 @@ class alignas(cache_line) offer_slot {
     body_ = task.body;
     parent_ = task.parent;
     site_ = task.site;
-    argument_ = task.argument;
+    origin_ = task.origin;
+    std::copy_n(task.argument.begin(), argument_.size(), argument_.begin());
     // Sequentially consistent: either the worker sees this before it sleeps, or the caller sees that it is asleep.
     state_.exchange(state::offered, std::memory_order_seq_cst);
     return true;
@@ -72,7 +76,7 @@ class alignas(cache_line) offer_slot {
   }
 
   void hand_out(descriptor& task) noexcept {
-    task = {body_, parent_, site_, argument_};
+    task = {body_, parent_, site_, origin_, {argument_[0], argument_[1], argument_[2], argument_[3]}};
     state_.store(state::vacant, std::memory_order_release);
   }
 
@@ -81,7 +85,8 @@ class alignas(cache_line) offer_slot {
   site_id site_ = 0;
   corbel_task_fn body_ = nullptr;
   scope* parent_ = nullptr;
-  argument_block argument_{};
+  std::array<std::uint64_t, most_words> argument_{};
+  trail::node_id origin_ = 0;
 };
 static_assert(sizeof(offer_slot) == cache_line);
 

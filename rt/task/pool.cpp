@@ -46,6 +46,7 @@ void serve(worker& self, waiter& stop) noexcept {
   } catch (const std::bad_alloc&) {
     fatal({"there is no memory for a worker"});
   }
+  if (pool.on_worker_start != nullptr) pool.on_worker_start(self);
   // The thread's own stack only waits. Its tasks run on carriers, all of one size.
   self.gauges.task_goes_on();  // so that this wait is not shown as a task's
   stop.park_until(never);

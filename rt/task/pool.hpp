@@ -19,7 +19,8 @@ struct pool_state {
   const topology* machine = nullptr;
   sigset_t program_signal_mask{};
   poller hooks;
-  std::atomic<worker*> guests{nullptr};  // only grows; an ended thread's guest is used again
+  void (*on_worker_start)(worker& self) noexcept = nullptr;  // on its thread; set before any spawn
+  std::atomic<worker*> guests{nullptr};                      // only grows; an ended thread's guest is used again
 };
 
 // Never destroyed, since workers may still run while the process exits.

@@ -5,6 +5,7 @@
 #include "rt/base/sanitizer.hpp"
 #include "rt/task/locals.hpp"
 #include "rt/task/scope.hpp"
+#include "rt/task/trail/origin.hpp"
 #include "rt/task/worker.hpp"
 
 namespace corbel::rt::task {
@@ -21,7 +22,12 @@ namespace corbel::rt::task {
   frame own{task.parent, self.top, nullptr, task.site};
   self.top = &own;
   ++self.pauses;
-  const corbel_status status = task.body(argument.data());
+  corbel_status status = CORBEL_OK;
+  if (task.origin == 0) [[likely]] {
+    status = task.body(argument.data());
+  } else {
+    status = trail::run_from(task.origin, own.site, task.body, argument.data());
+  }
   if (status != CORBEL_OK && own.parent != nullptr) [[unlikely]]
     own.parent->record_failure(status);
   if (own.locals != nullptr) [[unlikely]]

@@ -33,7 +33,7 @@ void scope::keep_if_first(corbel_status status, error_ptr failed) noexcept {
 bool scope::wait_until(worker& self, clock::time_point deadline, site_id site) noexcept {
   if (spin_until(self, deadline, [&] { return done(); })) return true;
 
-  waiter joiner("its tasks to end", site);
+  waiter joiner(waits_for_tasks, site);
   joiner_ = &joiner;
   // From now on the scope's tasks on this worker count in shared_ too. Relaxed: see is_owned_by.
   owner_.store(&no_owner, std::memory_order_relaxed);

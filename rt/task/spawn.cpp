@@ -13,6 +13,7 @@
 #include "rt/task/schedule.hpp"
 #include "rt/task/scope.hpp"
 #include "rt/task/sleep.hpp"
+#include "rt/task/trail/origin.hpp"
 
 namespace corbel::rt::task {
 namespace {
@@ -58,7 +59,7 @@ corbel_status run_traced(void* block) {
 
   descriptor& slot = self.deque.next_slot();
   if (bytes <= sizeof(argument_block) && !telemetry::records_stacks) {
-    slot = {body, &tasks, telemetry::id_of(site), {}};
+    slot = {body, &tasks, telemetry::id_of(site), 0, {}};
     // Not memcpy: in a program under ThreadSanitizer that is intercepted, and the slot's other uses are not.
     const volatile auto* const source = static_cast<const unsigned char*>(argument);
     for (std::size_t at = 0; at < bytes; ++at) reinterpret_cast<unsigned char*>(slot.argument.data())[at] = source[at];
@@ -75,6 +76,7 @@ corbel_status run_traced(void* block) {
       slot = describe(run_spilled, &tasks, telemetry::id_of(site), spilled);
     }
   }
+  slot.origin = trail::origin_for(self, telemetry::id_of(site));
   if (tasks.is_owned_by(&self)) {
     tasks.add_local(1);
   } else {
@@ -86,10 +88,38 @@ corbel_status run_traced(void* block) {
   return CORBEL_OK;
 }
 
+[[gnu::always_inline]] inline corbel_status begin_quickly(worker& self, scope& tasks, corbel_task_fn body,
+                                                          const void* argument, std::size_t bytes, corbel_site site,
+                                                          trail::node_id origin) noexcept {
+  descriptor& slot = self.deque.next_slot();
+  slot.body = body;
+  slot.parent = &tasks;
+  slot.site = telemetry::id_of(site);
+  slot.origin = origin;
+  // Word by word, as the caller stored them a moment ago: a wider load cannot be served from the store buffer.
+  const auto* const source = static_cast<const char*>(argument);
+#pragma GCC unroll 5
+  for (std::size_t word = 0; word < argument_words; ++word) {
+    if (8 * word + 8 > bytes) break;
+    std::memcpy(&slot.argument[word], source + 8 * word, 8);
+  }
+  if (bytes % 8 != 0) std::memcpy(slot.argument.data() + bytes / 8, source + bytes - 4, 4);
+  tasks.add_local(1);
+  self.deque.publish();
+  announce_task_unfenced();
+  return CORBEL_OK;
+}
+
+[[gnu::noinline]] corbel_status begin_with_origin(scope& tasks, corbel_task_fn body, const void* argument,
+                                                  std::size_t bytes, corbel_site site) noexcept {
+  worker& self = *this_worker;
+  return begin_quickly(self, tasks, body, argument, bytes, site, trail::origin_for(self, telemetry::id_of(site)));
+}
+
 }  // namespace
 
-void submit(corbel_task_fn body, void* pointer, site_id site) noexcept {
-  const descriptor task = describe(body, nullptr, site, pointer);
+void submit(corbel_task_fn body, void* pointer, site_id site, trail::node_id origin) noexcept {
+  const descriptor task = describe(body, nullptr, site, pointer, origin);
   if (worker* const self = this_worker; self != nullptr && std::exchange(self->is_between_tasks, false)) {
     self->handed = task;
     return;
@@ -120,20 +150,7 @@ corbel_status corbel_begin(corbel_scope* storage, corbel_task_fn body, const voi
       (argument == nullptr && bytes != 0) || !self->deque.has_room()) [[unlikely]] {
     return begin_carefully(storage, body, argument, bytes, site);
   }
-  descriptor& slot = self->deque.next_slot();
-  slot.body = body;
-  slot.parent = &tasks;
-  slot.site = corbel::rt::telemetry::id_of(site);
-  // Word by word, as the caller stored them a moment ago: a wider load cannot be served from the store buffer.
-  const auto* const source = static_cast<const char*>(argument);
-#pragma GCC unroll 5
-  for (std::size_t word = 0; word < argument_words; ++word) {
-    if (8 * word + 8 > bytes) break;
-    std::memcpy(&slot.argument[word], source + 8 * word, 8);
-  }
-  if (bytes % 8 != 0) std::memcpy(slot.argument.data() + bytes / 8, source + bytes - 4, 4);
-  tasks.add_local(1);
-  self->deque.publish();
-  announce_task_unfenced();
-  return CORBEL_OK;
+  if (trail::may_be_profiling()) [[unlikely]]
+    return begin_with_origin(tasks, body, argument, bytes, site);
+  return begin_quickly(*self, tasks, body, argument, bytes, site, 0);
 }

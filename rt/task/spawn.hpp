@@ -10,7 +10,7 @@ namespace corbel::rt::task {
 
 // Runs `body(&pointer)` as a task that belongs to no scope, and drops its status. From any thread, a poller too.
 // Never blocks. An idle worker keeps the first that its own poll brings, which saves a queue and a wake-up.
-void submit(corbel_task_fn body, void* pointer, telemetry::site_id site) noexcept;
+void submit(corbel_task_fn body, void* pointer, telemetry::site_id site, trail::node_id origin = 0) noexcept;
 
 // While it exists, the calling task's code counts as a new task of no scope, with its own task-local values.
 class nested_task {

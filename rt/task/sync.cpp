@@ -12,6 +12,7 @@
 #include "rt/task/mutex_state.hpp"
 #include "rt/task/schedule.hpp"
 #include "rt/task/wait_list.hpp"
+#include "rt/telemetry/transfer_note.hpp"
 
 namespace corbel::rt::task {
 namespace {
@@ -192,6 +193,7 @@ int corbel_counter_wait(corbel_counter* counter, uint64_t at_least, corbel_timeo
 int corbel_task_barrier_wait(corbel_task_barrier* barrier, uint64_t tasks, corbel_timeout timeout,
                              corbel_site site) noexcept {
   auto& state = state_of<barrier_state>(barrier);
+  telemetry::note_transfer(telemetry::id_of(site), telemetry::unknown_site, telemetry::operation::barrier);
   wait_node node{{"a barrier", telemetry::id_of(site)}};
   {
     chosen_tasks others;

@@ -12,6 +12,9 @@ namespace corbel::rt::task {
 using telemetry::site_id;
 struct carrier;
 
+// What a join waits for.
+inline constexpr char waits_for_tasks[] = "its tasks to end";
+
 //   waiting --the task gives up its worker--> parked --signal--> signalled
 //   waiting --signal--> signalled             parked --the deadline passes--> waiting
 class waiter {

@@ -17,7 +17,7 @@ constinit thread_local worker* this_worker = nullptr;
 
 void worker::attach() {
   carrier* const own = adopt_thread(*this);
-  carriers.push_back(*own);
+  enlist(*own);
   thread_id = ::gettid();
   root = {};
   own->top = &root;
@@ -32,8 +32,24 @@ void worker::detach() noexcept {
   trim_spares(0);
   release_thread_from_overflow();
   this_worker = nullptr;
-  carriers.erase(carriers.iterator_to(*running));
+  strike_off(*running);
   disown_thread(std::exchange(running, nullptr));
+}
+
+// The fence, here and in the next, and the second store keep the compiler from moving the change outside.
+void worker::enlist(carrier& added) noexcept {
+  changes_carriers = true;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  carriers.push_back(added);
+  changes_carriers = false;
+}
+
+void worker::strike_off(carrier& gone) noexcept {
+  changes_carriers = true;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (sampled_last == &gone) sampled_last = nullptr;
+  carriers.erase(carriers.iterator_to(gone));
+  changes_carriers = false;
 }
 
 void worker::push_ready(carrier& ready) noexcept {
@@ -85,7 +101,7 @@ void worker::suspend() noexcept {
     --spare_count;
   } else if (next == nullptr) {
     next = make_carrier(*this, run_tasks);
-    carriers.push_back(*next);
+    enlist(*next);
   }
   // A signal that came before the task had left makes it the first that is ready.
   gauges.task_waits();
@@ -104,7 +120,7 @@ void worker::retire_for(carrier& ready) noexcept {
 void worker::trim_spares(std::size_t keep) noexcept {
   for (; spare_count > keep; --spare_count) {
     carrier* const spare = std::exchange(spares, spares->next);
-    carriers.erase(carriers.iterator_to(*spare));
+    strike_off(*spare);
     destroy_carrier(*running, spare);
   }
 }

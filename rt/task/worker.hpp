@@ -69,6 +69,11 @@ struct worker {
   boost::intrusive::multiset<timer, boost::intrusive::constant_time_size<false>> timers;
   boost::intrusive::list<carrier> carriers;
   telemetry::worker_gauges gauges;
+  // For the profiler, and shared with its signal handler.
+  std::atomic<int> walks_left{0};             // see trail/origin.hpp
+  std::atomic<bool> changes_carriers{false};  // the list must not be read
+  carrier* sampled_last = nullptr;            // of the list
+  std::uint32_t tracks = 0;
   pid_t thread_id = 0;
   frame root;  // the thread's own code; on worker 0, the main task
 
@@ -111,6 +116,8 @@ struct worker {
  private:
   void switch_to(carrier& next) noexcept;
   void run_on(carrier& next) noexcept;
+  void enlist(carrier& added) noexcept;
+  void strike_off(carrier& gone) noexcept;
 };
 
 // Null on a thread that is neither a worker nor yet a guest.

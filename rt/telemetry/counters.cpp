@@ -134,11 +134,16 @@ void count_free_slowly(site_id site, std::uint64_t bytes) noexcept {
   if (format::memory_row* row = memory_row_of(site)) add(row->freed, bytes);
 }
 
+// Relaxed: it is code.
+constinit std::atomic<traffic_watcher> watcher_of_traffic{nullptr};
+
 void count_traffic_slowly(std::uint64_t key, std::uint16_t peer, std::uint64_t bytes) noexcept {
+  const traffic_watcher watcher = watcher_of_traffic.load(std::memory_order_relaxed);
+  if (watcher != nullptr) watcher(key, peer, bytes);
   thread_rows* const own = rows_of_this_thread();
   if (own == nullptr) return;
   if (format::tally* sent = traffic_row_of(*own, key)) {
-    own->index.traffic[cache_slot(key)] = {key, sent};
+    if (watcher == nullptr) own->index.traffic[cache_slot(key)] = {key, sent};
     add(*sent, bytes);
   }
   format::tally*& peers = own->index.peers[peer / peers_per_record];
@@ -152,6 +157,10 @@ void count_traffic_slowly(std::uint64_t key, std::uint16_t peer, std::uint64_t b
 }  // namespace corbel::rt::telemetry::detail
 
 namespace corbel::rt::telemetry {
+
+void watch_traffic(traffic_watcher watcher) noexcept {
+  detail::watcher_of_traffic.store(watcher, std::memory_order_relaxed);
+}
 
 format::memory_row* keep_memory_row(site_id site, row_keeper let_go) noexcept {
   detail::before_passing_on = let_go;

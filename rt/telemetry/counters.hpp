@@ -127,6 +127,11 @@ inline void count_traffic(site_id site, site_id array, operation op, int peer, s
   }
 }
 
+// Calls `watcher` for each operation that is counted, with its `traffic_key`, until it is given null. It misses those
+// of a kind that the thread has counted before, so it must be set from the start. From any thread.
+using traffic_watcher = void (*)(std::uint64_t key, int peer, std::uint64_t bytes) noexcept;
+void watch_traffic(traffic_watcher watcher) noexcept;
+
 // Rows of (site, array, operation) that one thread keeps apart. Further ones are counted to other_sites.
 constexpr std::size_t max_traffic_rows = 16384;
 

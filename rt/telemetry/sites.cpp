@@ -30,7 +30,7 @@ constexpr std::array fixed_sites{make_record("(unknown)", 0, ""), make_record("(
 // record, and counts to it only after its text is on the page. The index is never more than half full; 0 is empty.
 constinit std::array<std::atomic<const site_record*>, max_sites> records{};
 constinit std::array<std::atomic<site_id>, 2 * max_sites> by_hash{};
-constinit std::atomic<std::size_t> site_count{fixed_sites.size()};
+constinit std::atomic<std::size_t> sites_made{fixed_sites.size()};
 
 // What each site last became under another kind or name. A small array needs both, and hashing would double its cost.
 constinit std::array<std::atomic<site_id>, max_sites> latest_of_kind{};
@@ -108,14 +108,14 @@ site_id intern_site(std::string_view file, std::uint32_t line, std::string_view 
     return known.line == line && known.file == file && known.name == name && known.kind == kind;
   };
   // Acquire, before the look: if the table was full then, the look sees all of it, and a miss needs no lock.
-  const bool full = site_count.load(std::memory_order_acquire) == max_sites;
+  const bool full = sites_made.load(std::memory_order_acquire) == max_sites;
   if (const probe first = look_up(wanted.hash, equal); first.found) return *first.found;
   if (full) return other_sites;
 
   const std::lock_guard lock(page_mutex());
   const probe second = look_up(wanted.hash, equal);
   if (second.found) return *second.found;
-  const std::size_t count = site_count.load(std::memory_order_relaxed);  // relaxed: written under the lock
+  const std::size_t count = sites_made.load(std::memory_order_relaxed);  // relaxed: written under the lock
   const site_record* const kept = count < max_sites ? copy_for_good(wanted) : nullptr;
   if (kept == nullptr) return other_sites;
   const auto id = static_cast<site_id>(count);
@@ -123,9 +123,12 @@ site_id intern_site(std::string_view file, std::uint32_t line, std::string_view 
   sanitizer::release(kept);
   records[id].store(kept, std::memory_order_release);
   by_hash[second.empty_slot].store(id, std::memory_order_release);
-  site_count.store(count + 1, std::memory_order_release);
+  sites_made.store(count + 1, std::memory_order_release);
   return id;
 }
+
+// Acquire: as in `intern_site`.
+std::size_t site_count() noexcept { return sites_made.load(std::memory_order_acquire); }
 
 site_id site_of_kind(site_id site, site_kind kind) noexcept {
   // Acquire and release, here and in `site_named`: as for `by_hash`.
@@ -155,7 +158,7 @@ std::string describe_site(site_id id) {
 }
 
 void publish_earlier_sites() noexcept {
-  const std::size_t count = site_count.load(std::memory_order_relaxed);  // relaxed: written under the lock
+  const std::size_t count = sites_made.load(std::memory_order_relaxed);  // relaxed: written under the lock
   for (std::size_t id = 0; id < count; ++id) publish(static_cast<site_id>(id), site_of(static_cast<site_id>(id)));
 }
 

@@ -45,6 +45,9 @@ inline corbel_site site_of_kind(corbel_site site, site_kind kind) noexcept {
 // The unknown site for an id that was never given out. Safe in a signal handler.
 const site_record& site_of(site_id id) noexcept;
 
+// All ids below it have been given out. Takes no lock.
+std::size_t site_count() noexcept;
+
 // Takes no lock.
 std::optional<site_id> find_site(std::uint64_t hash) noexcept;
 

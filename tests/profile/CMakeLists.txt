@@ -8,3 +8,5 @@ if(NOT CORBEL_SANITIZE)
     set_tests_properties(${name} PROPERTIES TIMEOUT ${test_seconds} LABELS whole ENVIRONMENT PYTHONDONTWRITEBYTECODE=1)
   endforeach()
 endif()
+
+corbel_test_program(profiled profiled.cpp marked.c)

@@ -73,6 +73,7 @@ template <class Word>
   const window* const shown = window_on_word(target, sizeof(Word), operand);
   if (shown == nullptr || atomics_by_nic()) [[unlikely]]
     return fetch_add_any(target, type, operand, before, site);
+  note_access(telemetry::operation::atomic, target, site, telemetry::unknown_site);
   const notice_board& board = *shown->owners_board;
   const Word old = word_at<Word>(shown->base + place_of(target)).fetch_add(value_at<Word>(operand));
   if (before != nullptr) std::memcpy(before, &old, sizeof old);
@@ -122,6 +123,7 @@ corbel_status atomic(const atomic_request& what, corbel_transfer* how, telemetry
     all->note_result("atomic", site);
   }
   clear_handle(how);
+  note_access(telemetry::operation::atomic, what.remote, site, array);
   apply_atomic(shown->base + place_of(what.remote), what.type, what.op, what.operand, what.expected, what.before);
   if (what.op != CORBEL_LOAD) tell_watchers(*shown->owners_board, what.remote);
   count_access(telemetry::operation::atomic, what.remote, bytes, site, array);

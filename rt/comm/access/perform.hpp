@@ -10,6 +10,7 @@
 #include "rt/comm/address.hpp"
 #include "rt/comm/permission.hpp"
 #include "rt/telemetry/counters.hpp"
+#include "rt/telemetry/transfer_note.hpp"
 
 namespace corbel::rt::comm {
 
@@ -28,6 +29,12 @@ inline void count_access(telemetry::operation what, corbel_gptr at, std::size_t 
                          telemetry::site_id array) noexcept {
   if (!is_here(at)) [[likely]]
     telemetry::count_traffic(site, array, what, static_cast<int>(locale_of(at)), bytes);
+}
+
+// Before the access, for the profiler.
+inline void note_access(telemetry::operation what, corbel_gptr at, telemetry::site_id site,
+                        telemetry::site_id array) noexcept {
+  telemetry::note_transfer(site, array, what, locale_of(at));
 }
 
 inline bool is_handle(const corbel_transfer* how) noexcept { return how != CORBEL_BLOCKING && how != CORBEL_UNORDERED; }
@@ -67,6 +74,7 @@ template <class Start>
 corbel_status perform(const access_call& call, corbel_transfer* how, bool has_result, Start start) noexcept {
   clear_handle(how);
   if (!is_running()) return fail_not_running(call.name);
+  note_access(call.counted_as, call.at, call.site, call.array);
   performance one(call, how);
   try {
     start(one.choose_flight());

@@ -46,6 +46,7 @@ corbel_status start_put(corbel_gptr target, const void* source, std::size_t byte
     clear_handle(how);
     return put(target, source, bytes, site, telemetry::unknown_site);
   }
+  note_access(counted_as, target, site, telemetry::unknown_site);
   if (is_whole(mapped, bytes)) {
     // Release: a word may be a flag for what the task did before. No more, so that misses in the cache overlap.
     store_whole<std::memory_order_release>(mapped, source, bytes);

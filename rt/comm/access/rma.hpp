@@ -36,6 +36,7 @@ void add_parts(flight& open, const access_call& call, const route& way, const tr
 
 [[gnu::always_inline]] inline corbel_status put(corbel_gptr target, const void* source, std::size_t bytes,
                                                 telemetry::site_id site, telemetry::site_id array) noexcept {
+  note_access(telemetry::operation::put, target, site, array);
   const window* const shown = window_on_word(target, bytes, source);
   if (shown == nullptr) [[unlikely]]
     return put_any(target, source, bytes, site, array);
@@ -48,6 +49,7 @@ void add_parts(flight& open, const access_call& call, const route& way, const tr
 
 [[gnu::always_inline]] inline corbel_status get(void* target, corbel_gptr source, std::size_t bytes,
                                                 telemetry::site_id site, telemetry::site_id array) noexcept {
+  note_access(telemetry::operation::get, source, site, array);
   const window* const shown = window_on_word(source, bytes, target);
   if (shown == nullptr) [[unlikely]]
     return get_any(target, source, bytes, site, array);

@@ -40,7 +40,7 @@ class relay final : public branch {
     self->spread(*self->below_, self->header_, self->sites_, [&](envelope to, const spawn_header& header) {
       net().out.post(to, std::array{bytes_of(header), std::string_view(self->bytes_).substr(sizeof header)}, self);
     });
-    task::submit(run, self.get(), self->sites_.site);
+    task::submit(run, self.get(), self->sites_.site, self->sites_.trail);
     sanitizer::release(self.get());
   }
 
@@ -81,13 +81,16 @@ std::string encode_sites(call_sites sites) {
   byte_writer writer;
   write_site(writer, sites.site);
   write_site(writer, sites.array);
-  write_own_origin(writer.value(sites.joint_call));
+  write_own_trail(writer.value(sites.joint_call), sites.site, true);
+  write_own_origin(writer);
   return writer.take();
 }
 
 call_sites decode_sites(std::string_view bytes) {
   byte_reader reader(bytes);
-  return {read_site(reader), read_site(reader), reader.value<std::uint64_t>(), read_any_origin(reader)};
+  const telemetry::site_id site = read_site(reader);
+  return {site, read_site(reader), reader.value<std::uint64_t>(), read_any_trail(reader, site),
+          read_any_origin(reader)};
 }
 
 envelope branch::open_child(child& next, int locale, const spawn_header& header, call_sites sites) noexcept {

@@ -11,6 +11,7 @@
 #include "rt/comm/call/tree.hpp"
 #include "rt/comm/outbox.hpp"
 #include "rt/comm/requests.hpp"
+#include "rt/task/trail/tree.hpp"
 #include "rt/telemetry/sites.hpp"
 #include "rt/telemetry/stack/walk.hpp"
 
@@ -29,8 +30,10 @@ static_assert(sizeof(spawn_header) % 16 == 0, "the argument that follows is alig
 struct call_sites {
   telemetry::site_id site;
   telemetry::site_id array;
-  std::uint64_t joint_call;        // tells the collectives in its bodies which call they are part of
-  telemetry::stack_id origin = 0;  // of a call that has arrived
+  std::uint64_t joint_call;  // tells the collectives in its bodies which call they are part of
+  // Of a call that has arrived.
+  task::trail::node_id trail = 0;
+  telemetry::stack_id origin = 0;
 };
 
 std::string encode_sites(call_sites sites);

@@ -20,19 +20,19 @@ namespace {
 // All that can fail comes before `send`.
 class outgoing_call {
  public:
-  outgoing_call(int peer, const call& what, bool wants_reply, awaited& requester)
-      : request_(peer, reinterpret_cast<const void*>(what.fn), what.site, wants_reply),
+  outgoing_call(run_as role, int peer, const call& what, bool wants_reply, awaited& requester)
+      : request_(peer, reinterpret_cast<const void*>(what.fn), what.site, wants_reply, role == run_as::task),
         what_(what),
         peer_(peer),
+        as_task_(role == run_as::task),
         ticket_(net().requests.open(peer, requester)) {}
 
-  void send(run_as role) const noexcept {
+  void send() const noexcept {
     const std::array payload{request_.header(), request_.details(), what_.argument};
-    const bool as_task = role == run_as::task;
-    if (as_task) take_credit(peer_, size_of(payload), what_.site);
-    net().out.send(call_envelope(peer_, as_task ? call_verb::task : call_verb::handler, ticket_), payload, what_.site);
+    if (as_task_) take_credit(peer_, size_of(payload), what_.site);
+    net().out.send(call_envelope(peer_, as_task_ ? call_verb::task : call_verb::handler, ticket_), payload, what_.site);
     if (what_.counted) {
-      const auto counted_as = as_task ? telemetry::operation::spawn : telemetry::operation::handler;
+      const auto counted_as = as_task_ ? telemetry::operation::spawn : telemetry::operation::handler;
       telemetry::count_traffic(what_.site, what_.array, counted_as, peer_, what_.argument.size());
     }
   }
@@ -41,6 +41,7 @@ class outgoing_call {
   direct_request request_;
   const call& what_;
   int peer_;
+  bool as_task_;
   ticket ticket_;
 };
 
@@ -147,7 +148,7 @@ corbel_status run_present_task(void* argument) noexcept {
 corbel_status call_and_wait(run_as role, int locale, const call& what, receiver reply_to) {
   if (locale == process.locale) return call_here(role, what, reply_to);
   waiting_caller caller(what.site);
-  outgoing_call(locale, what, reply_to.function != nullptr, caller).send(role);
+  outgoing_call(role, locale, what, reply_to.function != nullptr, caller).send();
   caller.wait();
   if (caller.failed) return raise(std::move(caller.failed));
   note_that_peer_knows(locale, what.site);
@@ -165,10 +166,10 @@ corbel_status call_in_scope(corbel_scope* scope, int locale, const call& what, r
   }
   task::scope& parent = task::scope_of(scope);
   auto requester = std::make_unique<absent_task>(parent, locale, reply_to, what.site);
-  const outgoing_call outgoing(locale, what, reply_to.function != nullptr, *requester);
+  const outgoing_call outgoing(run_as::task, locale, what, reply_to.function != nullptr, *requester);
   [[maybe_unused]] const absent_task* const ends_with_its_answer = requester.release();
   parent.add_external();
-  outgoing.send(run_as::task);
+  outgoing.send();
   return CORBEL_OK;
 }
 

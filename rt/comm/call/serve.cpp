@@ -43,7 +43,8 @@ class queued_call {
 
   static void submit(std::unique_ptr<queued_call> self) noexcept {
     const telemetry::site_id site = self->call_.site;
-    task::submit(run, self.release(), site);
+    const task::trail::node_id trail = self->call_.trail;
+    task::submit(run, self.release(), site, trail);
   }
 
  private:

@@ -6,6 +6,7 @@
 
 #include "rt/comm/call/small_bytes.hpp"
 #include "rt/leakcheck/tracing/origin.hpp"
+#include "rt/task/trail/remote.hpp"
 
 namespace corbel::rt::comm {
 namespace {
@@ -56,6 +57,16 @@ telemetry::site_id read_site(byte_reader& reader) {
   return known ? *known : telemetry::intern_site(file, line, name);
 }
 
+void write_own_trail(byte_writer& writer, telemetry::site_id site, bool is_task) {
+  const bool has_trail = is_task && task::trail::is_profiling();
+  writer.value<std::uint8_t>(has_trail ? 1 : 0);
+  if (has_trail) writer.value(task::trail::origin_for_another_locale(site));
+}
+
+task::trail::node_id read_any_trail(byte_reader& reader, telemetry::site_id site) {
+  return reader.value<std::uint8_t>() != 0 ? task::trail::adopt(reader.value<task::trail::remote_origin>(), site) : 0;
+}
+
 void write_own_origin(byte_writer& writer) {
   if (telemetry::records_stacks) leakcheck::write_origin(writer, leakcheck::origin_of_spawn());
 }
@@ -65,15 +76,16 @@ telemetry::stack_id read_any_origin(byte_reader& reader) {
   return telemetry::records_stacks && reader.rest().size() >= 8 ? leakcheck::read_origin(reader) : 0;
 }
 
-direct_request::direct_request(int peer, const void* function, telemetry::site_id site, bool wants_reply)
+direct_request::direct_request(int peer, const void* function, telemetry::site_id site, bool wants_reply, bool is_task)
     : header_{telemetry::site_of(site).hash, to_short_code(function), wants_reply, 0} {
   const std::uint32_t pair = acquaintance(peer, site);
-  if (header_.short_code != 0 && entry_of(pair).load(std::memory_order_relaxed) == pair && !telemetry::records_stacks)
-      [[likely]]
+  if (header_.short_code != 0 && entry_of(pair).load(std::memory_order_relaxed) == pair && !telemetry::records_stacks &&
+      !(is_task && task::trail::may_be_profiling())) [[likely]]
     return;
   byte_writer writer;
   writer.value(to_code(function));
   write_site(writer, site);
+  write_own_trail(writer, site, is_task);
   write_own_origin(writer);
   details_ = writer.take();
   details_.resize(round_up(details_.size(), argument_alignment));
@@ -100,6 +112,7 @@ direct_call::direct_call(std::string_view payload) {
   byte_reader details(reader.raw(header.detail_bytes));
   code = details.value<code_ref>();
   site = read_site(details);
+  trail = read_any_trail(details, site);
   origin = read_any_origin(details);
 }
 

@@ -8,6 +8,7 @@
 #include "rt/base/bytes.hpp"
 #include "rt/comm/call/code.hpp"
 #include "rt/comm/outbox.hpp"
+#include "rt/task/trail/tree.hpp"
 #include "rt/telemetry/sites.hpp"
 #include "rt/telemetry/stack/walk.hpp"
 
@@ -22,6 +23,10 @@ inline envelope call_envelope(int peer, call_verb verb, ticket request = 0) noex
 // A site in full: its hash, for a quick look-up, and its text, for a locale that has not met it.
 void write_site(byte_writer& writer, telemetry::site_id id);
 telemetry::site_id read_site(byte_reader& reader);
+
+// For a profile: whether one is being taken, and if so the caller's trail. Reading gives the origin for a task.
+void write_own_trail(byte_writer& writer, telemetry::site_id site, bool is_task);
+task::trail::node_id read_any_trail(byte_reader& reader, telemetry::site_id site);
 
 // The caller's stack, which ends a call's description under --leaks stacks and all. Nothing in the other modes.
 void write_own_origin(byte_writer& writer);
@@ -39,7 +44,7 @@ struct direct_header {
 class direct_request {
  public:
   // Throws a failure if the function cannot travel.
-  direct_request(int peer, const void* function, telemetry::site_id site, bool wants_reply);
+  direct_request(int peer, const void* function, telemetry::site_id site, bool wants_reply, bool is_task);
 
   [[nodiscard]] std::string_view header() const noexcept { return bytes_of(header_); }
   [[nodiscard]] std::string_view details() const noexcept { return details_; }
@@ -63,6 +68,7 @@ struct direct_call {
   std::uint32_t short_code = 0;
   bool wants_reply = false;
   telemetry::site_id site = telemetry::unknown_site;
+  task::trail::node_id trail = 0;
   telemetry::stack_id origin = 0;
   code_ref code;
   std::size_t argument_offset = 0;

@@ -7,6 +7,7 @@
 #include "rt/comm/permission.hpp"
 #include "rt/comm/team/meeting.hpp"
 #include "rt/telemetry/counters.hpp"
+#include "rt/telemetry/transfer_note.hpp"
 
 namespace corbel::rt::comm {
 namespace teams {
@@ -57,7 +58,11 @@ failure failure_of(call_kind kind, telemetry::site_id site, corbel_status status
 }
 
 collective::collective(std::uint64_t team_id, call_kind kind, telemetry::site_id site)
-    : team_(enter_for(team_id, kind, site)), rule_{{kind}, nullptr, site} {}
+    : team_(enter_for(team_id, kind, site)), rule_{{kind}, nullptr, site} {
+  using telemetry::operation;
+  telemetry::note_transfer(site, telemetry::unknown_site,
+                           kind == call_kind::barrier ? operation::barrier : operation::collective);
+}
 
 void collective::refuse(corbel_status status, std::string_view problem) {
   note own(own_header(status == CORBEL_NO_MEMORY ? verdict::no_memory : verdict::bad_argument));

@@ -16,6 +16,7 @@
 
 #include "rt/base/file.hpp"
 #include "rt/base/peek.hpp"
+#include "rt/telemetry/stack/interrupted.hpp"
 
 namespace corbel::rt::task {
 namespace {
@@ -41,17 +42,6 @@ constinit sample_slot the_slot{};
 // A function that calls none may keep its saved registers below the stack pointer.
 constexpr std::uintptr_t red_zone_bytes = 128;
 
-telemetry::walk_start start_of([[maybe_unused]] const ucontext_t& context) noexcept {
-#if defined(__x86_64__)
-  const auto value = [&](int which) { return static_cast<std::uintptr_t>(context.uc_mcontext.gregs[which]); };
-  return {value(REG_RIP) + 1, value(REG_RSP), value(REG_RBP)};
-#elif defined(__aarch64__)
-  return {context.uc_mcontext.pc + 1, context.uc_mcontext.sp, context.uc_mcontext.regs[29]};
-#else
-  return {};
-#endif
-}
-
 void on_sample_signal(int number, siginfo_t* info, void* context) {
   if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &the_slot) {
     // Someone else's, which ends the process as it would have without this handler.
@@ -64,7 +54,7 @@ void on_sample_signal(int number, siginfo_t* info, void* context) {
   const worker* const own = this_worker;
   the_slot.running = own != nullptr ? own->running : nullptr;
   the_slot.top = own != nullptr ? own->top : nullptr;
-  the_slot.start = start_of(*static_cast<const ucontext_t*>(context));
+  the_slot.start = telemetry::start_of(*static_cast<const ucontext_t*>(context));
   the_slot.bytes = peek(the_slot.start.sp - red_zone_bytes, the_slot.copy.data(), the_slot.copy.size());
   the_slot.state = sample_slot::filled;
 }

@@ -16,16 +16,30 @@ constexpr std::uint64_t origin_tag = 0xc0be'1c4a;
 std::uintptr_t word_at(std::uintptr_t address) noexcept { return *reinterpret_cast<const std::uintptr_t*>(address); }
 
 struct no_witness {
+  static std::uintptr_t peek(std::uintptr_t address) noexcept { return word_at(address); }
   static std::uintptr_t read(std::uintptr_t address) noexcept { return word_at(address); }
   static void note_use_of_bp(std::uintptr_t /*saved_at*/) noexcept {}
   static void give_up() noexcept {}
   static void finish() noexcept {}
 };
 
+// A word outside the bounds reads as 0, which ends a walk.
+struct bounded_reader : no_witness {
+  [[nodiscard]] std::uintptr_t read(std::uintptr_t address) const noexcept {
+    return address >= lowest && address < end && address % 8 == 0 ? word_at(address) : 0;
+  }
+  [[nodiscard]] std::uintptr_t peek(std::uintptr_t address) const noexcept { return read(address); }
+
+  std::uintptr_t lowest;
+  std::uintptr_t end;
+};
+
 class proof_writer {
  public:
   proof_writer(walk_proof& proof, std::uintptr_t sp) noexcept : proof_(proof), sp_(sp) { proof.uses_first_bp = false; }
 
+  // A word that decides nothing as yet.
+  static std::uintptr_t peek(std::uintptr_t address) noexcept { return word_at(address); }
   std::uintptr_t read(std::uintptr_t address) noexcept {
     const std::uintptr_t word = word_at(address);
     if ((address - sp_) >> 32U != 0) give_up();
@@ -149,7 +163,7 @@ void stack_walker::walk(const walk_start& from, captured_stack& into, Witness wi
       witness.note_use_of_bp(bp_saved_at);
       sp = bp + 16;
       pc = witness.read(bp + 8);
-      bp = word_at(bp_saved_at = bp);
+      bp = witness.peek(bp_saved_at = bp);
       continue;
     }
     if (found >> frame_rule::bits != 0) [[unlikely]]
@@ -163,13 +177,13 @@ void stack_walker::walk(const walk_start& from, captured_stack& into, Witness wi
     } else if (rule.shape() == frame_shape::realigned && bp - sp < most_frame_bytes) {
       witness.note_use_of_bp(bp_saved_at);
       sp = witness.read(bp - (8 * rule.words()));
-      bp = word_at(bp_saved_at = bp);
+      bp = witness.peek(bp_saved_at = bp);
     } else if (rule.shape() == frame_shape::signal) {
       witness.give_up();
       const auto& saved = reinterpret_cast<const ucontext_t*>(sp)->uc_mcontext.gregs;
-      pc = static_cast<std::uintptr_t>(saved[REG_RIP]) + 1;
-      sp = static_cast<std::uintptr_t>(saved[REG_RSP]);
-      bp = static_cast<std::uintptr_t>(saved[REG_RBP]);
+      pc = witness.peek(reinterpret_cast<std::uintptr_t>(&saved[REG_RIP])) + 1;
+      sp = witness.peek(reinterpret_cast<std::uintptr_t>(&saved[REG_RSP]));
+      bp = witness.peek(reinterpret_cast<std::uintptr_t>(&saved[REG_RBP]));
       continue;
     } else {
       if (rule.shape() == frame_shape::continuation) {
@@ -184,7 +198,7 @@ void stack_walker::walk(const walk_start& from, captured_stack& into, Witness wi
     if (rule.bp_slot() == frame_rule::bp_unknown) {
       bp = sp - 1;  // below every later frame, so no rule uses it
     } else if (rule.bp_slot() != frame_rule::bp_unchanged) {
-      bp = word_at(bp_saved_at = sp - (8 * rule.bp_slot()));
+      bp = witness.peek(bp_saved_at = sp - (8 * rule.bp_slot()));
     }
   }
   into.depth = depth;
@@ -196,6 +210,20 @@ void stack_walker::walk(const walk_start& from, captured_stack& into, Witness wi
 }
 
 void stack_walker::capture(const walk_start& from, captured_stack& into) noexcept { walk(from, into, no_witness{}); }
+
+void stack_walker::capture_within(const walk_start& from, std::uintptr_t bottom, std::uintptr_t top,
+                                  captured_stack& into) noexcept {
+  // A function that calls none may keep its saved registers below the stack pointer.
+  constexpr std::uintptr_t red_zone_bytes = 128;
+  const bounded_reader stack{{}, from.sp - red_zone_bytes > bottom ? from.sp - red_zone_bytes : bottom, top};
+  walk(from, into, stack);
+  if (into.depth != 1 || stack.read(from.sp) == 0) return;
+  // It is in a stub of the linker's, or other code without a table, which most likely has no frame.
+  walk({stack.read(from.sp), from.sp + 8, from.bp}, into, stack);
+  if (into.depth > 1) return;
+  into.depth = 1;
+  into.pcs[0] = from.pc;
+}
 
 void stack_walker::capture(const walk_start& from, captured_stack& into, walk_proof& proof) noexcept {
   walk(from, into, proof_writer(proof, from.sp));

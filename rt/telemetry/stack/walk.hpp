@@ -57,6 +57,10 @@ class stack_walker {
   void capture(const walk_start& from, captured_stack& into) noexcept;
   void capture(const walk_start& from, captured_stack& into, walk_proof& proof) noexcept;
 
+  // For code that was interrupted anywhere, whose tables may be wrong or missing. It reads the stack only between
+  // `bottom` and `top`, and ends where a return address lies beyond.
+  void capture_within(const walk_start& from, std::uintptr_t bottom, std::uintptr_t top, captured_stack& into) noexcept;
+
   // The same by the compiler's unwinder, which is some fifty times slower. `capture` uses it on other processors.
   void capture_slowly(const walk_start& from, captured_stack& into) const noexcept;
 

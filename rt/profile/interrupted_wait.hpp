@@ -1,0 +1,17 @@
+// A signal ends a sleep or a poll early, whatever SA_RESTART says. A profile must not change what a program does, so
+// the handler of a sample goes on with such a call itself.
+#pragma once
+
+#include <sys/ucontext.h>
+
+namespace corbel::rt::profile {
+
+// Whether the signal has just cut short a system call that `resume_wait` can make again. Only on x86-64, and where
+// the C library loads the call's number right before it.
+bool has_interrupted_wait(const ucontext_t& context) noexcept;
+
+// Makes that call, with `own_signal` held back, and leaves its result for the interrupted code. A relative timeout
+// starts over, and so grows by one tick at most.
+void resume_wait(ucontext_t& context, int own_signal) noexcept;
+
+}  // namespace corbel::rt::profile

@@ -1,0 +1,219 @@
+// Programs whose profile is known. Each stretch lasts by the wall clock, as samples do, and prints how long it took:
+// so the truth is known on a loaded machine too.
+#include <poll.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <corbel/corbel.hpp>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <string_view>
+
+extern "C" void marked_in_c(void (*work)());
+
+namespace {
+
+using namespace std::chrono_literals;
+using corbel::index_t, corbel::reads, corbel::statement, corbel::with, corbel::writes;
+using clock_type = std::chrono::steady_clock;
+
+void tell(const char* name, clock_type::time_point start) {
+  std::printf("%s %f\n", name, std::chrono::duration<double>(clock_type::now() - start).count());
+}
+
+template <class Step>
+[[gnu::always_inline]] inline void repeat_for(const char* name, clock_type::duration length, Step step) {
+  const clock_type::time_point start = clock_type::now();
+  while (clock_type::now() - start < length) step();
+  tell(name, start);
+}
+
+[[gnu::noinline]] void work(const char* name, clock_type::duration length) {
+  repeat_for(name, length, [] {
+    for (int turn = 0; turn < 1000; ++turn) asm volatile("");
+  });
+}
+
+// The statement after each call keeps it from being a tail call.
+#define STRETCH(function)                                              \
+  [[gnu::noinline]] void function(const clock_type::duration length) { \
+    work(#function, length);                                           \
+    asm volatile("");                                                  \
+  }
+STRETCH(small_share)
+STRETCH(middle_share)
+STRETCH(large_share)
+STRETCH(innermost)
+
+void shares() {
+  for (int round = 0; round < 2; ++round) {
+    small_share(50ms);
+    middle_share(150ms);
+    large_share(300ms);
+  }
+}
+
+[[gnu::noinline]] void on_last_locale() {
+  corbel::sync([](corbel::scope& tasks) {
+    tasks.begin([] { corbel::forall(corbel::range{0, 2}, [](index_t) { innermost(100ms); }); });
+  });
+  asm volatile("");
+}
+
+[[gnu::noinline]] void on_every_locale() {
+  if (corbel::here() == corbel::num_locales() / 2) corbel::on(corbel::num_locales() - 1, [] { on_last_locale(); });
+  asm volatile("");
+}
+
+[[gnu::noinline]] void chain() {
+  corbel::coforall_locales([] { on_every_locale(); });
+  asm volatile("");
+}
+
+[[gnu::noinline]] int fibonacci(int n, bool travels) {
+  if (n < 2) return n;
+  const auto smaller = [n, travels] { return fibonacci(n - 1, travels); };
+  auto one = travels ? corbel::async_on((corbel::here() + 1) % corbel::num_locales(), smaller) : corbel::async(smaller);
+  return fibonacci(n - 2, travels) + one.get();
+}
+
+void recursion() {
+  const bool travels = corbel::num_locales() > 1;
+  repeat_for("recursion", 700ms, [&] { fibonacci(travels ? 12 : 20, travels); });
+}
+
+void scalars() {
+  constexpr auto unit = 150ms;
+  {
+    const statement mark{writes("a")};
+    work("a", unit);
+  }
+  {
+    const statement mark{writes("b"), reads("a")};
+    work("b", 2 * unit);
+  }
+  {
+    const statement mark{writes("i")};
+    work("i", unit);
+  }
+  {
+    const statement mark{writes("b"), reads("b", std::string("i"))};
+  }
+  const statement mark{writes("c"), reads("a", "b")};
+  work("c", unit);
+}
+
+template <class Array>
+void busy(const char* name, const Array& written) {
+  const statement mark{writes(written)};
+  work(name, 5ms);
+}
+
+void side_effects() {
+  const auto space = corbel::block(corbel::range{0, 40});
+  corbel::array<int> a{space, "A"};
+  corbel::array<int> b{space, "B"};
+  corbel::array<int> c{space, "C"};
+  corbel::forall(space, with(corbel::out(a)), [one = b.ref(), other = c.ref()](index_t i, auto to) {
+    busy("B", one);
+    busy("C", other.slice(corbel::range{0, 20}));
+    busy("C", other);
+    to(i) = 1;
+  });
+}
+
+void states() {
+  corbel::array<std::int64_t> table{corbel::block(corbel::range{0, 2}), "table"};
+  corbel::array<std::int64_t> log{table.domain(), "log"};
+  repeat_for("get", 200ms, [from = table.ref()] {
+    for (int turn = 0; turn < 100; ++turn) static_cast<void>(from.get(1));  // line: get
+  });
+  repeat_for("put", 200ms, [to = log.ref()] {
+    for (int turn = 0; turn < 100; ++turn) to.put(1, turn);  // line: put
+  });
+  repeat_for("allocate", 200ms, [] {
+    for (int turn = 0; turn < 100; ++turn) corbel::deallocate(corbel::allocate(1 << 20));  // line: allocate
+  });
+  repeat_for("malloc", 200ms, [] {
+    for (int turn = 0; turn < 100; ++turn) {
+      void* volatile block = std::calloc(1, 1 << 16);  // line: malloc
+      std::free(block);
+    }
+  });
+  repeat_for("create", 200ms, [&] { const corbel::array<int> scratch{table.domain(), "scratch"}; });
+  corbel::latch done(1);
+  corbel::sync([&](corbel::scope& tasks) {
+    tasks.begin([&] {
+      corbel::sleep_for(200ms);  // line: sleep
+      done.count_down();
+    });
+    done.wait();  // line: latch
+  });
+  corbel::coforall_locales([space = table.domain()] {
+    corbel::forall(corbel::world(), space, [](index_t i) { work("uneven", i * 200ms); });  // line: uneven
+    corbel::world().barrier();                                                             // line: barrier
+  });
+}
+
+volatile std::sig_atomic_t alarms = 0;
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::runtime_error(what);
+}
+
+[[gnu::noinline]] void sleeps() {
+  const clock_type::time_point start = clock_type::now();
+  require(::usleep(100'000) == 0, "usleep was cut short");
+  require(::poll(nullptr, 0, 100) == 0, "poll was cut short");
+  timeval limit{0, 100'000};
+  require(::select(0, nullptr, nullptr, nullptr, &limit) == 0, "select was cut short");
+  require(clock_type::now() - start >= 300ms, "the sleeps were too short");
+
+  // It repeats, since one that comes before the call is lost, with or without a profile.
+  std::signal(SIGALRM, [](int) { alarms = 1; });
+  const itimerval regularly{{0, 50'000}, {0, 50'000}};
+  ::setitimer(ITIMER_REAL, &regularly, nullptr);
+  require(::poll(nullptr, 0, 60'000) == -1 && errno == EINTR && alarms == 1, "the program's own signal was lost");
+  std::signal(SIGALRM, SIG_IGN);
+  tell("sleeps", start);
+}
+
+void storm() {
+  corbel::coforall(100, [&](index_t) {
+    repeat_for("storm", 300ms, [&] {
+      try {
+        corbel::yield();
+        throw std::runtime_error("on purpose");
+      } catch (const std::runtime_error&) {
+        corbel::sleep_for(10us);
+      }
+    });
+  });
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string_view, void (*)()> programs{
+      {"shares", shares},
+      {"chain", chain},
+      {"recursion", recursion},
+      {"scalars", scalars},
+      {"side-effects", side_effects},
+      {"states", states},
+      {"sleeps", sleeps},
+      {"storm", storm},
+      {"c", [] { marked_in_c([] { work("c", 100ms); }); }},
+      {"exit", [] { std::exit((innermost(100ms), 0)); }},
+  };
+  const auto chosen = programs.at(argc == 2 ? argv[1] : "");
+  const int status = corbel::run(argc, argv, [chosen] { chosen(); });
+  asm volatile("");
+  return status;
+}
