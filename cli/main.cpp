@@ -11,11 +11,11 @@
 #include "cli/info.hpp"
 #include "cli/job_options.hpp"
 #include "cli/launch/launch.hpp"
+#include "cli/report/command.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
 #include "rt/base/text.hpp"
 #include "rt/telemetry/report_file.hpp"
-#include "rt/telemetry/report_text.hpp"
 
 namespace corbel::cli {
 namespace {
@@ -40,7 +40,8 @@ Examples:
   corbel run -n 2 --workers 8 --memory-limit 4G ./solver < input.txt
   corbel run --fail-on-leak --report leaks.json ./tests)";
 
-constexpr const char* report_notes = R"(Example:
+constexpr const char* report_notes = R"(Examples:
+  corbel run -n 4 --profile heat.json ./heat && corbel report heat.json --html heat.html
   corbel run -n 4 --report heat.json ./heat && corbel report heat.json)";
 
 // These need gRPC, which takes longer to load than a small job takes to run, so they are a program of their own.
@@ -133,10 +134,22 @@ int print(const std::string& text) {
   return EXIT_SUCCESS;
 }
 
-std::string saved_report_text(const std::string& path, bool all_rows) {
-  namespace telemetry = rt::telemetry;
-  return whole_text(telemetry::load_report(path), all_rows ? telemetry::all_sites : telemetry::screenful_of_sites,
-                    telemetry::is_colour_terminal(STDOUT_FILENO));
+void add_report_command(CLI::App& app, report::request& asked) {
+  CLI::App& command = *app.add_subcommand("report", "Show a profile or a report that `corbel run` saved");
+  command.add_option("FILE", asked.file, "The profile or report, as JSON")->type_name("")->required();
+  command.add_flag("--all", asked.all_rows, "List every row and frame, instead of the largest");
+  command.add_flag("--runtime", asked.with_runtime, "Show the runtime's frames in a profile too");
+  command.add_flag("--json", asked.as_json, "Print the figures as JSON");
+  const auto add_output = [&](const char* name, std::string& path, const char* help) {
+    command.add_option(name, path, help)->type_name("OUT")->check([](const std::string& typed) {
+      return typed.empty() ? "it needs the name of a file" : "";
+    });
+  };
+  add_output("--html", asked.html, "Write one self-contained page");
+  add_output("--pprof", asked.pprof, "Write a profile for pprof");
+  add_output("--folded", asked.folded, "Write a profile's folded stacks");
+  add_output("--timeline", asked.timeline, "Write a profile's tasks and messages, for Perfetto");
+  command.footer(report_notes);
 }
 
 int dispatch(int argc, char** argv) {
@@ -154,12 +167,8 @@ int dispatch(int argc, char** argv) {
   job_arguments typed;
   CLI::App* const run_command = app.add_subcommand("run", "Run a program as a job of N locales on this host");
   CLI::App* const info_command = app.add_subcommand("info", "Show the machine, the placement and the options in force");
-  std::string report_file;
-  bool all_rows = false;
-  CLI::App* const report_command = app.add_subcommand("report", "Show a report that `corbel run --report` saved");
-  report_command->add_option("FILE", report_file, "The report, as JSON")->type_name("")->required();
-  report_command->add_flag("--all", all_rows, "List every row and frame, instead of summing the smaller rows");
-  report_command->footer(report_notes);
+  report::request report_asked;
+  add_report_command(app, report_asked);
   app.add_subcommand("fc", "Run gfortran with the flags for coarrays on Corbel");
   for (const watch_command& each : watch_commands) app.add_subcommand(each.name, each.help);
   std::string shell = "bash";
@@ -192,7 +201,7 @@ int dispatch(int argc, char** argv) {
                                   first.starts_with('-') ? "" : first + " "));
   }
   if (first == "run") return run(resolve(typed), std::move(program));
-  if (first == "report") return print(saved_report_text(report_file, all_rows));
+  if (first == "report") return print(report::carry_out(report_asked));
   if (first == "completion") return print(completion_script(shell));
   if (first == "info") return print(describe_host(resolve(typed)));
   throw usage_error("the command must come first\n  See `corbel --help`.");
