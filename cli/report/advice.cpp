@@ -166,7 +166,10 @@ class adviser {
       if (!kinds.contains(each.kind)) continue;
       const std::vector<row>& touched = each.writes.empty() ? each.reads : each.writes;
       const row variable = touched.empty() ? none : touched.front();
-      const auto [count, bytes] = traffic[{each.file, each.line, traffic_name(variable), name_of(each.kind)}];
+      // That of a coarray has no name.
+      const site by_name{each.file, each.line, traffic_name(variable), name_of(each.kind)};
+      const auto [count, bytes] =
+          traffic[traffic.contains(by_name) ? by_name : site{each.file, each.line, "", name_of(each.kind)}];
       if (count == 0 || bytes / count > small_transfer_bytes) continue;
       small_transfers& sum = sums[variable];
       add_count(sum.count, count);

@@ -261,6 +261,7 @@ struct transfers {
   std::uint64_t bytes_each = 8;
   ticks time = 500;
   std::uint64_t rewrites = 1;
+  const char* in_traffic = "table";
 };
 
 std::vector<advice> advice_for(const transfers& habit) {
@@ -272,7 +273,7 @@ std::vector<advice> advice_for(const transfers& habit) {
   given.spend(habit.time, {access}, state::communication);
   given.spend(1000, {});
   given.made.by_site = {
-      {"a.cpp", 8, "table", std::string(name_of(habit.kind)), habit.count, habit.count * habit.bytes_each}};
+      {"a.cpp", 8, habit.in_traffic, std::string(name_of(habit.kind)), habit.count, habit.count * habit.bytes_each}};
   return advice_for(given);
 }
 
@@ -285,6 +286,7 @@ TEST(advice, replicates_what_is_read_in_small_pieces_and_aggregates_what_is_writ
     EXPECT_THAT(advice_for(transfers{.kind = kind, .bytes_each = 4096}), IsEmpty());
     EXPECT_THAT(advice_for(transfers{.kind = kind, .time = 20}), IsEmpty());
   }
+  EXPECT_EQ(advice_for(transfers{.in_traffic = ""}).at(0).variable, "table");
   EXPECT_THAT(advice_for(transfers{.rewrites = 25'000}), IsEmpty());
 }
 
