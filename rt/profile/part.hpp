@@ -32,16 +32,16 @@ struct part_site {
 
 struct locale_part {
   int locale = 0;
-  std::string directory;  // from which sites name their files
+  std::string directory = {};  // from which sites name their files
   std::uint64_t tick_ns = 0;
   std::uint64_t began = 0;  // see `wall_time`
   std::uint64_t length_ns = 0;
-  std::vector<std::uint64_t> threadless_ns;  // by worker: before it had a thread
-  telemetry::report traffic;                 // with the job's name, command and size
-  std::vector<telemetry::module_file> modules;
-  std::vector<part_site> sites;  // by id
-  std::vector<part_node> nodes;  // by id; each `outer` is less than that
-  std::vector<task::trail::event> events;
+  std::vector<std::uint64_t> threadless_ns = {};  // by worker: before it had a thread
+  telemetry::report traffic = {};                 // with the job's name, command and size
+  std::vector<telemetry::module_file> modules = {};
+  std::vector<part_site> sites = {};  // by id
+  std::vector<part_node> nodes = {};  // by id; each `outer` is less than that
+  std::vector<task::trail::event> events = {};
   std::uint64_t dropped_events = 0;
 };
 

@@ -10,3 +10,14 @@ if(NOT CORBEL_SANITIZE)
 endif()
 
 corbel_test_program(profiled profiled.cpp marked.c)
+corbel_plain_test(profile_assemble_test CORE SOURCES assemble_test.cpp)
+corbel_plain_test(profile_recording_test SOURCES recording_test.cpp USES corbel_report)
+target_compile_definitions(profile_recording_test PRIVATE CORBEL_PROFILED_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/profiled.cpp")
+add_dependencies(profile_recording_test profiled corbel_cli)
+# So that the sanitizers see the sampler at work.
+foreach(program storm recursion)
+  add_test(NAME profiled.${program} COMMAND "${corbel_command}" run -n 2 --workers 2 --fail-on-leak --profile-timeline
+                                            --profile ${program}.json $<TARGET_FILE:profiled> ${program})
+  set_tests_properties(profiled.${program} PROPERTIES TIMEOUT ${test_seconds} LABELS core
+                       ENVIRONMENT "CORBEL_RUN_DIR=${PROJECT_BINARY_DIR}/tests/run")
+endforeach()
