@@ -1,6 +1,8 @@
 // The fields in their order, each list after its length.
 #include "rt/profile/part.hpp"
 
+#include <algorithm>
+
 #include "rt/base/bytes.hpp"
 #include "rt/base/process.hpp"
 
@@ -10,6 +12,11 @@ namespace {
 using task::trail::node_kind;
 
 constexpr std::string_view part_magic = "CORBELP1";
+
+// Beyond any real run, and small enough for sums and products.
+constexpr std::uint64_t most_ns = std::uint64_t{1} << 56U;
+constexpr std::uint64_t most_tick_ns = std::uint64_t{1} << 29U;
+constexpr std::uint64_t most_ticks = std::uint64_t{1} << 35U;
 
 template <class Item, class Write>
 void write_list(byte_writer& writer, const std::vector<Item>& items, Write write) {
@@ -55,7 +62,7 @@ locale_part decode_part(std::string_view bytes) {
   part.length_ns = reader.value<std::uint64_t>();
   part.traffic = telemetry::from_json(reader.text());
   part.dropped_events = reader.value<std::uint64_t>();
-  read_list(reader, part.threadless_ns, [&] { return reader.value<std::uint64_t>(); });
+  read_list(reader, part.threadless_ns, [&] { return std::min(reader.value<std::uint64_t>(), part.length_ns); });
   read_list(reader, part.modules, [&] {
     require_sound(part.modules.size() < telemetry::module_list::most_modules);
     telemetry::module_file file{reader.value<decltype(file.build_id)>(), {}};
@@ -71,12 +78,13 @@ locale_part decode_part(std::string_view bytes) {
     if (kind == node_kind::unfinished) return part_node{};
     const part_node read{reader.value<task::trail::node_id>(), kind, reader.value<std::uint64_t>(),
                          reader.value<std::uint64_t>()};
-    require_sound(read.outer < part.nodes.size());
+    require_sound(read.outer < part.nodes.size() && read.count < (kind == node_kind::tick ? most_ticks : most_ns));
     return read;
   });
   read_list(reader, part.events, [&] { return reader.value<task::trail::event>(); });
   require_sound(part.locale >= 0 && part.locale < part.traffic.locales && part.traffic.locales <= max_locales &&
-                part.tick_ns != 0 && !part.threadless_ns.empty() && part.threadless_ns.size() <= max_workers);
+                part.tick_ns != 0 && part.tick_ns < most_tick_ns && part.length_ns < most_ns &&
+                !part.threadless_ns.empty() && part.threadless_ns.size() <= max_workers);
   return part;
 }
 

@@ -142,7 +142,7 @@ void states() {
   });
   repeat_for("malloc", 200ms, [] {
     for (int turn = 0; turn < 100; ++turn) {
-      void* volatile block = std::calloc(1, 1 << 16);  // line: malloc
+      void* volatile block = std::malloc(1 << 16);  // line: malloc
       std::free(block);
     }
   });
