@@ -7,10 +7,10 @@
 
 #include "rt/base/error.hpp"
 #include "rt/base/topology.hpp"
-#include "rt/leakcheck/sources.hpp"
 #include "rt/profile/classify.hpp"
 #include "rt/profile/joiner.hpp"
 #include "rt/profile/recording.hpp"
+#include "rt/profile/source_lines.hpp"
 #include "rt/profile/tick.hpp"
 #include "rt/telemetry/frame_owner.hpp"
 
@@ -24,8 +24,6 @@ using trail::node_kind;
 using part_list = std::vector<std::optional<locale_part>>;
 
 static_assert(static_cast<int>(trail::statement_kind::destruction) == static_cast<int>(statement_kind::destruction));
-
-constexpr std::uint32_t lines_around = 2;
 
 // Nothing unless the noted operation is one that the stack can be in.
 std::optional<statement_kind> transfer_in(call_class inside, tick_key key) {
@@ -196,23 +194,6 @@ part_list sort_by_locale(std::span<const std::string> encoded, profile& into) {
   return parts;
 }
 
-void add_sources(profile& into, const std::string& directory) {
-  leakcheck::sources files(directory, leakcheck::sources::indentation::kept);
-  std::set<std::pair<std::string, std::uint32_t>> named;
-  for (const frame& each : into.frames) {
-    if (!each.is_runtime && !telemetry::is_systems({.file = each.file, .module = each.module}))
-      named.emplace(each.file, each.line);
-  }
-  for (const statement& each : into.statements) named.emplace(each.file, each.line);
-  for (const variable& each : into.variables) named.emplace(each.file, each.line);
-  for (const auto& [file, line] : named) {
-    if (files.line(file, line).empty()) continue;
-    for (std::uint32_t near = std::max(line, lines_around + 1) - lines_around; near <= line + lines_around; ++near) {
-      into.sources[file][near] = files.line(file, near);
-    }
-  }
-}
-
 void add_flaw(profile& into, const std::set<unsigned>& locales, std::string_view what) {
   if (locales.empty()) return;
   into.flaws.push_back(fmt::format("On {} {}, {}.", locales.size() == 1 ? "locale" : "locales",
@@ -256,7 +237,7 @@ profile assemble(std::span<const std::string> encoded) {
     rows.add_samples(*each);
     rows.add_events(*each, began);
   }
-  add_sources(whole, first.directory);
+  add_source_lines(whole, first.directory);
   add_flaw(whole, missing, "nothing was recorded");
   add_flaw(whole, rows.full, "there were more distinct stacks than fit, so later samples are missing");
   add_flaw(whole, rows.lacking_samples, "most samples of a worker are missing: its thread blocks real-time signals");

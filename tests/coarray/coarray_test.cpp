@@ -8,6 +8,7 @@
 #include "rt/base/file.hpp"
 #include "rt/telemetry/report.hpp"
 #include "tests/support/process.hpp"
+#include "rt/profile/profile_file.hpp"
 
 namespace corbel::test {
 namespace {
@@ -220,6 +221,27 @@ TEST(program, of_an_unknown_gfortran_runs_until_that_matters) {
   const scratch_dir scratch;
   expect_outcome(run(built_by(scratch, {"15.1.0", "16.1.0"}, "still_allocated")), 0, "", "");
   expect_refusal(run(built_by(scratch, {"15.1.0", "16.1.0"}, "message")), "Set CORBEL_GFORTRAN_VERSION");
+}
+
+TEST(program, has_its_coarrays_as_variables_in_a_profile) {
+  namespace profile = rt::profile;
+  const scratch_dir scratch;
+  command profiled = job_shape{2}.running("scenarios", "profiled");
+  profiled.env["CORBEL_PROFILE"] = scratch.path() + "/p.json";
+  expect_outcome(run(profiled), 0, "", "");
+  const profile::profile taken = profile::load(scratch.path() + "/p.json");
+  const auto allocated = testing::Field(&profile::variable::line, line_marked("two coarrays"));
+  const auto named = [&](const char* name) { return AllOf(allocated, testing::Field(&profile::variable::name, name)); };
+  ASSERT_THAT(taken.variables, testing::ElementsAre(named("coarray"), named("coarray 2")));
+  std::uint64_t blamed = 0;
+  for (const profile::sample& each : taken.samples) {
+    if (each.nest == profile::none || each.doing != profile::state::communication) continue;
+    const profile::statement& own = taken.statements[taken.nests[each.nest].statement];
+    if (static_cast<int>(own.line) == line_marked("a blamed assignment") && own.writes == std::vector<profile::row>{0}) {
+      blamed += each.ticks;
+    }
+  }
+  EXPECT_GT(blamed, 20);
 }
 
 TEST(program, without_a_line_table_is_told_an_offset) {

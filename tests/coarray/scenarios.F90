@@ -18,7 +18,8 @@ program scenarios
     integer, allocatable :: bins(:)
   end type
   integer :: cell[*], row(2048)[*], me, n, stat, i
-  integer, allocatable :: kept(:)[:]
+  integer, allocatable :: kept(:)[:], spare(:)[:]
+  integer(int64) :: began, now, rate
   type(pair) :: pairs(3)[*]
   type(field) :: grid[*]
 #if __GNUC__ >= 16
@@ -38,6 +39,19 @@ program scenarios
   case ('stop_code')
     if (me == n) stop 3
     if (me == 1) stop 'all done'
+  case ('profiled')
+    allocate (kept(100000)[*], spare(10)[*])  ! two coarrays
+    kept = me
+    sync all
+    call system_clock(began, rate)
+    now = began
+    do while (me == 1 .and. now - began < rate / 4)
+      kept(:)[n] = kept(:)[1]  ! a blamed assignment
+      call system_clock(now)
+    end do
+    spare(1)[n] = 1
+    sync all
+    deallocate (kept, spare)
   case ('stop_quietly')
     stop 4, quiet=.true.
   case ('exit')
