@@ -27,6 +27,7 @@ endif()
 add_subdirectory(cli)
 include(cmake/install.cmake)
 
+include(cmake/CorbelLint.cmake)
 include(cmake/CorbelTesting.cmake)
 if(BUILD_TESTING)
   find_package(GTest REQUIRED)

@@ -7,6 +7,7 @@ add_library(corbel_launch STATIC
   launch/remains.cpp launch/signals.cpp launch/start.cpp launch/supervisor.cpp launch/verdict.cpp)
 target_link_libraries(corbel_launch PUBLIC corbel_internals)
 
+add_subdirectory(lint)
 add_subdirectory(report)
 
 add_executable(corbel_cli fc.cpp info.cpp job_options.cpp main.cpp)
@@ -25,7 +26,7 @@ install(FILES completion.bash DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-complet
 # `corbel fc` in one word, for tools that cannot take two.
 add_custom_command(TARGET corbel_cli POST_BUILD
                    COMMAND "${CMAKE_COMMAND}" -E create_symlink corbel "${PROJECT_BINARY_DIR}/bin/corbel-gfortran")
-target_link_libraries(corbel_cli PRIVATE corbel_launch corbel_report CLI11::CLI11)
+target_link_libraries(corbel_cli PRIVATE corbel_launch corbel_linter corbel_report CLI11::CLI11)
 target_link_options(corbel_cli PRIVATE "LINKER:--as-needed")
 
 if(TARGET corbel_agent)

@@ -11,6 +11,7 @@
 #include "cli/info.hpp"
 #include "cli/job_options.hpp"
 #include "cli/launch/launch.hpp"
+#include "cli/lint/lint.hpp"
 #include "cli/report/command.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
@@ -26,6 +27,7 @@ constexpr const char* examples = R"(Examples:
   corbel run -n 4 ./heat 1000           four locales on this host
   corbel run --fail-on-leak ./tests     exit with 23 if the program leaks
   corbel fc -O2 heat.f90 -o heat        build a Fortran program with coarrays
+  corbel lint -p build                  find races and slow patterns in parallel code
   corbel info -n 4                      the cores that four locales would get
   corbel top                            watch the newest job live
   corbel leaks --growth                 which of its lines keep growing
@@ -43,6 +45,14 @@ Examples:
 constexpr const char* report_notes = R"(Examples:
   corbel run -n 4 --profile heat.json ./heat && corbel report heat.json --html heat.html
   corbel run -n 4 --report heat.json ./heat && corbel report heat.json)";
+
+constexpr const char* lint_notes = R"(Exits with 1 if there are warnings, and with 2 if a file could not be checked.
+A comment // NOLINT(RULE) excuses its line. FLAGs go to the compiler, after the file's own.
+
+Examples:
+  corbel lint -p build                  every C++ file of the build
+  corbel lint -p build src/solver --sarif lint.sarif
+  corbel lint heat.cpp -- -Iinclude     without a build)";
 
 // These need gRPC, which takes longer to load than a small job takes to run, so they are a program of their own.
 struct watch_command {
@@ -83,6 +93,7 @@ class help_format : public CLI::Formatter {
   std::string make_usage(const CLI::App* app, std::string /*name*/) const override {
     if (app->get_parent() == nullptr) return "Usage: corbel COMMAND [OPTIONS]\n";
     const std::string& name = app->get_name();
+    if (name == "lint") return "Usage: corbel lint [OPTIONS] [FILE...] [-- FLAG...]\n";
     const char* const operands = name == "report" ? " FILE" : (name == "completion" ? " [SHELL]" : "");
     return fmt::format("Usage: corbel {} [OPTIONS]{}\n", name, name == "run" ? " [--] PROGRAM [ARG...]" : operands);
   }
@@ -102,6 +113,36 @@ void add_job_options(CLI::App& command, job_arguments& typed) {
       typed.settings.push_back({spec.name, value});
     });
   }
+}
+
+void add_lint_command(CLI::App& app, lint::arguments& typed) {
+  CLI::App& command = *app.add_subcommand("lint", "Check C++ sources for races and slow parallel code");
+  command.add_option("FILE", typed.files, "Files or folders (default: all that are built)")->type_name("");
+  command.add_option("-p", typed.build, "The folder with compile_commands.json")->type_name("BUILD_DIR");
+  command.add_option("--target", typed.target, "Only the files of this CMake target")->type_name("NAME");
+  command.add_option("-j,--jobs", typed.jobs, "Files at a time (default: one for each core)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 4096).description(""));
+  command.add_option("--rules", typed.only_rules, "Run these rules alone")
+      ->type_name("RULE,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--sarif", typed.sarif, "Also write SARIF to FILE; with -, print it in place of the text")
+      ->type_name("FILE");
+  command.add_option("--config", typed.config, "Use this in place of the nearest .corbel-lint.json")->type_name("FILE");
+  command.add_option("--clang-query", typed.clang_query, "Which one to run")->type_name("PROGRAM");
+  command.add_flag("-q,--quiet", typed.is_quiet, "Print no progress and no summary");
+  command.add_flag("--list", typed.lists_rules, "List the rules and exit");
+  command.add_flag("--vocabulary", typed.prints_vocabulary, "Print the matchers that rules may use and exit");
+  command.footer(lint_notes);
+}
+
+// Removes "--" and what follows it from the words of `corbel lint`, and returns the latter.
+std::vector<std::string> take_compiler_flags(std::vector<std::string>& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  std::vector<std::string> flags(dashes == words.end() ? dashes : dashes + 1, words.end());
+  words.erase(dashes, words.end());
+  return flags;
 }
 
 int run(const job_options& job, std::vector<std::string> command) {
@@ -170,6 +211,8 @@ int dispatch(int argc, char** argv) {
   report::request report_asked;
   add_report_command(app, report_asked);
   app.add_subcommand("fc", "Run gfortran with the flags for coarrays on Corbel");
+  lint::arguments to_lint;
+  add_lint_command(app, to_lint);
   for (const watch_command& each : watch_commands) app.add_subcommand(each.name, each.help);
   std::string shell = "bash";
   app.add_subcommand("completion", "Print the script that completes this command in a shell")
@@ -185,10 +228,12 @@ int dispatch(int argc, char** argv) {
     rt::write_to_stderr(app.help());
     return usage_status;
   }
-  if (first != "run" && first != "info" && first != "report" && first != "completion" && !first.starts_with('-')) {
+  if (first != "run" && first != "info" && first != "report" && first != "completion" && first != "lint" &&
+      !first.starts_with('-')) {
     throw usage_error(fmt::format("there is no command named \"{}\"\n  See `corbel --help`.", rt::printable(first)));
   }
   std::vector<std::string> program = take_program(words);
+  if (first == "lint") to_lint.extra_flags = take_compiler_flags(words);
   try {
     std::ranges::reverse(words);
     app.parse(words);
@@ -202,6 +247,7 @@ int dispatch(int argc, char** argv) {
   }
   if (first == "run") return run(resolve(typed), std::move(program));
   if (first == "report") return print(report::carry_out(report_asked));
+  if (first == "lint") return lint::run_lint(to_lint);
   if (first == "completion") return print(completion_script(shell));
   if (first == "info") return print(describe_host(resolve(typed)));
   throw usage_error("the command must come first\n  See `corbel --help`.");

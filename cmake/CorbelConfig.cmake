@@ -1,6 +1,8 @@
-# What find_package(Corbel) provides: Corbel::corbel, Corbel::caf, Corbel::command, Corbel::gtest and corbel_add_test.
+# What find_package(Corbel) provides: Corbel::corbel, Corbel::caf, Corbel::command, Corbel::gtest, corbel_add_test and
+# corbel_add_lint.
 
 include("${CMAKE_CURRENT_LIST_DIR}/CorbelTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/CorbelLint.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/CorbelTesting.cmake")
 
 # By then the project has found or fetched a GoogleTest of its own, if it has one.

@@ -49,7 +49,7 @@ block()
   set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/Corbel")
   install(EXPORT Corbel NAMESPACE Corbel:: FILE CorbelTargets.cmake DESTINATION "${package_folder}")
   install(FILES "${CMAKE_CURRENT_LIST_DIR}/CorbelConfig.cmake" "${CMAKE_CURRENT_LIST_DIR}/CorbelTesting.cmake"
-          DESTINATION "${package_folder}")
+                "${CMAKE_CURRENT_LIST_DIR}/CorbelLint.cmake" DESTINATION "${package_folder}")
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/backends/gtest" DESTINATION "${package_folder}")
   write_basic_package_version_file("${PROJECT_BINARY_DIR}/package/CorbelConfigVersion.cmake"
                                    COMPATIBILITY SameMajorVersion)

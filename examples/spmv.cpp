@@ -47,6 +47,7 @@ void multiply(corbel::array<double>& y, const matrix& a, const corbel::array<dou
                           const double* const entries = own.values().data();
                           for (const index_t i : rows) {
                             double total = 0;
+                            // NOLINTNEXTLINE(indirection): a sparse row lists its columns
                             for (const index_t k : own.row(i)) total += entries[k] * factor(columns[k]);
                             product(i) = total;
                           }

@@ -30,20 +30,30 @@ check_python() {
     with_files '*.py' -- mypy --strict --python-version 3.11 --cache-dir build/mypy
 }
 
+check_idioms() {
+  local files
+  # The peers' programs never mention Corbel, so no rule can fire on them.
+  mapfile -t files < <(git grep --untracked -il 'corbel[:/_]' -- 'examples/*.cpp' 'bench/*.cpp')
+  [[ ${#files[@]} -gt 0 ]] || die "git lists no example or benchmark"
+  build test corbel_cli || return
+  build lint corbel_agent_generated || return
+  build/test/bin/corbel lint -p build/lint -j "$jobs" "${files[@]}"
+}
+
 check_tidy() {
   # Of the whole build, clang-tidy needs only the compile commands and the headers that protoc writes.
   build lint corbel_agent_generated || return
   with_files "${sources[@]}" -- python3 tools/tidy.py -j "$jobs" build/lint
 }
 
-all=(format layers shell python selftest tidy)
+all=(format layers shell python selftest idioms tidy)
 checks=("$@")
 [[ $# -gt 0 ]] || checks=("${all[@]}")
 groups=()
 for check in "${checks[@]}"; do
   [[ " ${all[*]} " == *" $check "* ]] || die "there is no check \"$check\": choose from ${all[*]}"
   groups+=("$check")
-  [[ $check != tidy ]] || groups+=(library agent gtest clang peers opencoarrays)
+  [[ $check != tidy && $check != idioms ]] || groups+=(library agent gtest clang peers opencoarrays)
 done
 need_packages "${groups[@]}"
 cd "$root"

@@ -27,6 +27,7 @@ packages_of() {
     shell) echo git shellcheck ;;
     python) echo git mypy flake8 ;;
     selftest | tidy) echo git python3 clang-19 clang-tidy-19 clang-tools-19 ;;
+    idioms) echo git clang-tools-19 ;;
     conformance) echo python3 gfortran gcc-12-source xz-utils ;;
     hpcc) echo python3 hpcc openmpi-bin ;;
     opencoarrays) echo gfortran libcoarrays-openmpi-dev openmpi-bin ;;

@@ -6,6 +6,7 @@
 #include "rt/base/text.hpp"
 #include "rt/telemetry/report_file.hpp"
 #include "rt/telemetry/report_text.hpp"
+#include "rt/telemetry/sarif.hpp"
 
 namespace corbel::rt::telemetry {
 namespace {
@@ -15,29 +16,6 @@ constexpr std::string_view sarif_rules = R"([
      "defaultConfiguration": {"level": "error"}},
     {"id": "live", "name": "LiveMemory", "shortDescription": {"text": "Memory was in use when the job broke off."},
      "defaultConfiguration": {"level": "note"}}])";
-
-// In a message, braces would be placeholders and "[a](b)" a link.
-std::string sarif_message(std::string_view text) {
-  const bool has_link = text.find("](") != std::string_view::npos;
-  std::string plain;
-  for (const char letter : text) {
-    if (letter == '{' || letter == '}') plain += letter;
-    if (has_link && (letter == '[' || letter == ']')) plain += '\\';
-    plain += letter;
-  }
-  return fmt::format(R"({{"text": {}}})", json_string(plain));
-}
-
-std::string sarif_artifact(std::string_view path) {
-  std::string uri = path.starts_with('/') ? "file://" : "";
-  for (const char letter : path) {
-    const bool is_plain = (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-                          (letter >= '0' && letter <= '9') ||
-                          std::string_view("/-._~").find(letter) != std::string_view::npos;
-    uri += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
-  }
-  return fmt::format(R"({{"uri": "{}"}})", uri);
-}
 
 std::string sarif_place(std::string_view file, std::uint32_t line, std::string_view source = {}) {
   std::string text = R"("physicalLocation": {"artifactLocation": )" + sarif_artifact(file.empty() ? "(unknown)" : file);
@@ -87,6 +65,29 @@ std::string sarif_result(const report& from, const leak& row, const suppression*
 
 }  // namespace
 
+// In a message, braces would be placeholders and "[a](b)" a link.
+std::string sarif_message(std::string_view text) {
+  const bool has_link = text.find("](") != std::string_view::npos;
+  std::string plain;
+  for (const char letter : text) {
+    if (letter == '{' || letter == '}') plain += letter;
+    if (has_link && (letter == '[' || letter == ']')) plain += '\\';
+    plain += letter;
+  }
+  return fmt::format(R"({{"text": {}}})", json_string(plain));
+}
+
+std::string sarif_artifact(std::string_view path) {
+  std::string uri = path.starts_with('/') ? "file://" : "";
+  for (const char letter : path) {
+    const bool is_plain = (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+                          (letter >= '0' && letter <= '9') ||
+                          std::string_view("/-._~").find(letter) != std::string_view::npos;
+    uri += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
+  }
+  return fmt::format(R"({{"uri": "{}"}})", uri);
+}
+
 std::string to_sarif(const report& from) {
   std::string results;
   std::string notes;
@@ -106,14 +107,14 @@ std::string to_sarif(const report& from) {
     }
   }
   return fmt::format(
-      R"({{"$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+      R"({{"$schema": "{}",
  "version": "2.1.0",
  "runs": [{{
   "tool": {{"driver": {{"name": "Corbel", "rules": {}}}}},
   "invocations": [{{"commandLine": {}, "executionSuccessful": {}, "toolExecutionNotifications": [{}]}}],
   "results": [{}]}}]}}
 )",
-      sarif_rules, json_string(from.command), !from.incomplete, notes, results);
+      sarif_schema, sarif_rules, json_string(from.command), !from.incomplete, notes, results);
 }
 
 }  // namespace corbel::rt::telemetry

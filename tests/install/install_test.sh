@@ -111,6 +111,17 @@ case ${1-} in
     [[ $printed == *"on locale 2 at "*ring_test.cpp:* ]] || fail "the leak's line is missing: $printed"
     grep -q '<failure' out/leaks.xml || fail "the report has no failure"
     ;;
+  cmake_gives_corbel_add_lint)
+    cp -r "$programs/outside_lint" "my project"
+    "$CMAKE" -S "my project" -B out -DCMAKE_PREFIX_PATH="$prefix"
+    printed=$("$CMAKE" --build out 2>&1) || fail "the clean target failed: $printed"
+    [[ $printed == *"0 warnings in 1 file"* ]] || fail "ALL did not check the clean target: $printed"
+    printed=$("$CMAKE" --build out 2>&1)
+    [[ $printed != *"0 warnings"* ]] || fail "ALL checked a target that had not changed"
+    printed=$("$CMAKE" --build out --target corbel_lint 2>&1) && fail "the race failed no build: $printed"
+    [[ $printed == *"sum.cc:8:5: warning: "*"[shared-write]"* ]] || fail "the race is missing: $printed"
+    grep -q '"ruleId": "shared-write"' out/racing.sarif || fail "the SARIF log has no result"
+    ;;
   pkg_config_builds_a_cpp_program)
     build_with_pkg_config "$CXX" -std=c++20 "$SOURCE/examples/triad.cpp"
     expect_runs ./program 7e+06

@@ -25,7 +25,8 @@ NAME = '<b>"x" & \'y\' ]]> {0} [a](1) \\ =1+1 é'
 # What a property holds, where its name does not say.
 SARIF_CLASSES = {"driver": "ToolComponent", "rules": "ReportingDescriptor", "frames": "StackFrame",
                  "shortDescription": "MultiformatMessageString", "defaultConfiguration": "ReportingConfiguration",
-                 "toolExecutionNotifications": "Notification", "snippet": "ArtifactContent"}
+                 "toolExecutionNotifications": "Notification", "snippet": "ArtifactContent",
+                 "relatedLocations": "Location", "workingDirectory": "ArtifactLocation"}
 
 
 def sarif_object(kind: str, fields: dict[str, Any]) -> Any:
