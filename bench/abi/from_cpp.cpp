@@ -28,5 +28,6 @@ void spawn_from_cpp(std::int64_t* total) {
 
 void put_from_cpp(corbel_gptr words, std::int64_t stamp) {
   const corbel::global_ptr<std::int64_t> first(words);
+  // NOLINTNEXTLINE(element-access): one put is what is timed
   for (std::int64_t i = 0; i < sweep_calls; ++i) (first + i).put(stamp + i);
 }

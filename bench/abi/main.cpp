@@ -42,6 +42,7 @@ void time_put() {
   std::int64_t stamp = 0;
   time_sweeps([&] { Sweep(words.handle(), ++stamp); });
   for (std::int64_t i = 0; i < sweep_calls; ++i) {
+    // NOLINTNEXTLINE(element-access): a check, after the timing
     bench::require((words + i).get() == stamp + i, "the last put to each word arrived");
   }
   corbel::on(1, [words] { corbel::deallocate(words.local()); });

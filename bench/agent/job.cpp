@@ -46,7 +46,7 @@ int main(int argc, char** argv) {
       int peer = corbel::here();
       for (const corbel::site& each : make_sites()) {
         bench::keep(corbel::allocate(static_cast<std::size_t>(++peer % 200 + 1), each));
-        bench::keep(all.get(peer % corbel::num_locales(), each));
+        bench::keep(all.get(peer % corbel::num_locales(), each));  // NOLINT(element-access): traffic to watch
       }
     });
     std::cout << "ready" << std::endl;

@@ -33,6 +33,7 @@ void time_barrier(const Team& team) {
     return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
   };
   for (const int late : {0, team.size() - 1}) {
+    // NOLINTNEXTLINE(blocking-call): the peers share this code, and nothing else needs the worker
     if (team.rank() == late) std::this_thread::sleep_for(std::chrono::milliseconds(2));
     const double entered = now();
     team.barrier();

@@ -202,7 +202,7 @@ class Failures(Project):
 
     def test_a_bad_rule_is_refused_with_its_line(self) -> None:
         self.configure(rule_folders=["rules"])
-        for text, reason in [(HEAD + "match callExpr(\n  anything(),\n  calee(decl()))", ":5: Matcher not found: calee"),
+        for text, reason in [(HEAD + "match expr(\n  anything(),\n  calee(decl()))", ":5: Matcher not found: calee"),
                              (HEAD + "# within: kernal\nmatch expr()", ":4: Value not found: kernal"),
                              (HEAD + "match callExpr(\n", ":3: the command that begins here"),
                              (HEAD + 'match decl(hasName("x))', ":3: this line opens a string"),
@@ -252,7 +252,7 @@ class Commands(Project):
             self.write(name, RACE)
         self.compile("a.cpp", "src/b.cpp", "src/c.cpp", "src2/d.cpp")
         self.assertEqual([each.file for each in self.found("src/")], ["src/b.cpp", "src/c.cpp"])
-        self.assertIn("no compile command for src/new.hpp; using the flags of src/b", self.lint(1, "src/new.hpp").stderr)
+        self.assertIn("for src/new.hpp; using the flags of src/b.cpp", self.lint(1, "src/new.hpp").stderr)
         self.configure(exclude=["src", "a.cpp"])
         self.assertEqual([each.file for each in self.found()], ["src2/d.cpp"])
         self.assertEqual(findings(lint(self.root / "src2").stdout), [THE_RACE._replace(file="d.cpp")])
@@ -289,7 +289,7 @@ class OwnRules(Project):
         self.assertEqual([(each.line, each.column) for each in self.found()], [(3, 1), (3, 20)])
 
     def test_one_rule_cannot_change_anothers_names(self) -> None:
-        self.write("rules/a-first.query", HEAD + "let kernel callExpr(unless(anything()))\nlet ownCode kernel\nm kernel")
+        self.write("rules/a-first.query", HEAD + "let kernel gotoStmt()\nlet ownCode kernel\nm kernel")
         self.assertEqual([each.rule for each in self.found()], ["no-pow"])
 
     def test_rules_are_disabled_chosen_and_replaced(self) -> None:
@@ -314,7 +314,8 @@ class OwnRules(Project):
 
     def test_a_command_without_its_rules_says_so(self) -> None:
         (self.root / "bin").mkdir()
-        result = subprocess.run([shutil.copy(CORBEL, self.root / "bin"), "lint"], capture_output=True, text=True, timeout=60)
+        alone = shutil.copy(CORBEL, self.root / "bin")
+        result = subprocess.run([alone, "lint"], capture_output=True, text=True, timeout=60)
         self.assertEqual(result.returncode, 2)
         self.assertIn("the rules are missing", result.stderr)
 

@@ -47,7 +47,7 @@ class Rules(unittest.TestCase):
         manual = (CASES.parents[2] / "docs/lint.md").read_text()
         for rule in rules:
             self.assertIn("near_misses(", (CASES / f"{rule}.inc").read_text())
-            self.assertTrue(f"| `{rule}` |" in manual, rule)
+            self.assertTrue(f"\n| `{rule}` " in manual, rule)
 
     def test_each_message_is_filled_in_and_has_a_remedy(self) -> None:
         for each in FINDING.finditer(self.printed):
