@@ -34,6 +34,8 @@ void near_misses(array<double>& a, global_ptr<double> p, std::span<double> y, st
     a.get(i * 8, y.subspan(i * 8, 8));
     use(owner.get());
   });
+  array<array<double>> rows{block(all), "rows"};
+  forall(rows.domain(), with(inout(rows)), [](index_t i, auto row) { row(i).put(0, 1.0); });
   forall_chunks(all, [&](range chunk) { use(a.get(chunk.first)); });
 }
 

@@ -54,6 +54,11 @@ void races(double* p, stats* s, std::vector<double>& v, array<double>& a, int k)
   sync([&](scope& tasks) {
     for (int t = 0; t < 4; ++t) tasks.begin([&] { sum += 1; });  // finds shared-write `sum`
   });
+  sync([&](scope& tasks) {
+    tasks.begin([&] { sum += 1; });  // finds shared-write `sum`
+    tasks.begin([&] { sum -= 1; });  // finds shared-write `sum`
+    tasks.begin([&] { found = true; });
+  });
 }
 
 struct solver {
@@ -120,6 +125,28 @@ void near_misses(double* p, stats* s, std::vector<std::array<double, 3>>& rows, 
     guard.lock();
     sum += 1;
     guard.unlock();
+  });
+  forall(all, [&](index_t) {
+    while (!guard.try_lock_for(1ms)) {}
+    sum += 1;
+    guard.unlock();
+  });
+  sync_var<bool> token(true);
+  task_local<int> own_task;
+  coforall(4, [&](index_t) {
+    ++*own_task;
+    token.read();
+    sum += 1;
+    token.write(true);
+  });
+  latch first_done(1);
+  sync([&](scope& tasks) {
+    tasks.begin([&] { sum = 1; first_done.count_down(); });
+    tasks.begin([&] { first_done.wait(); sum += 1; });
+  });
+  sync([&](scope& tasks) {
+    if (owner[0] == 0) tasks.begin([&] { sum = 1; });
+    else tasks.begin([&] { sum = 2; });
   });
   forall_chunks(all, [&](range chunk) { for (const index_t j : chunk) p[j] = 0; });
   forall(all, with(reduce_into(sum, std::plus<>{})), [&](index_t i, double& total) { total += p[i]; });

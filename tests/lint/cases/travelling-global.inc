@@ -25,6 +25,7 @@ constexpr double pi = 3.14;
 const std::string name = "plate";
 double set_everywhere;
 std::vector<int> filled_everywhere;
+std::string journal;
 int set_before_run;
 std::atomic<int> arrivals;
 thread_local int own_thread;
@@ -40,6 +41,10 @@ void near_misses(array<double>& a) {
   coforall_locales([value = factor] { set_everywhere = value; });
   coforall_locales([] { fill_table(); });
   on(1, [] { ++arrivals; });
+  on(1, [] { journal += '.'; });
+  use(on(1, [] { return std::exchange(journal, {}); }));
+  on(0, [] { use(factor); });
+  coforall_locales([] { if (here() == 0) use(factor); });
   on(1, [] {
     static int own_calls;
     const std::lock_guard held(guard);
