@@ -34,6 +34,7 @@ void near_misses(double* y, Kokkos::View<double> view, double (*shape)(double)) 
     double own[2] = {};
     double* const within = own;
     view(i) = on_device[i] + of_view[i] + within[0] + shape(1);
+    device::launch(Kokkos::TeamThreadRange({}, 2), [&](long j) { within[j] = 0; });
   });
   device::launch(n, functor{});
   forall(all, [=](index_t i) { y[i] = 0; });

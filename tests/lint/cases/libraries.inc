@@ -47,4 +47,6 @@ int cudaMalloc(void**, unsigned long);
 namespace device {
 template <class Body>
 void launch(long, Body body) { body(0L); }
+template <class Body>
+void launch(Kokkos::TeamThreadRangeBoundariesStruct, Body body) { body(0L); }
 }

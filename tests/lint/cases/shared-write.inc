@@ -174,6 +174,8 @@ void near_misses(double* p, stats* s, std::vector<std::array<double, 3>>& rows, 
   RAJA::forall<RAJA::seq_exec>(RAJA::RangeSegment{0, n}, [=](long i) { reducer += p[i]; });
   use(reducer.get());
   Kokkos::View<double> view;
+  Kokkos::parallel_for(1, [=](int) { view(0) = 1; });
+  coforall(1, [&](index_t) { sum += 1; });
   Kokkos::parallel_for(Kokkos::TeamPolicy{}, [=](const Kokkos::TeamMember& team) {
     view(team.league_rank()) = 1;
     Kokkos::atomic_add(&view(0), 1.0);
