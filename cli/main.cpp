@@ -124,7 +124,7 @@ void add_lint_command(CLI::App& app, lint::arguments& typed) {
       ->type_name("N")
       ->check(CLI::Range(1, 4096).description(""));
   command.add_option("--rules", typed.only_rules, "Run these rules alone")
-      ->type_name("RULE,...")
+      ->type_name("A,B")
       ->delimiter(',')
       ->allow_extra_args(false);
   command.add_option("--sarif", typed.sarif, "Also write SARIF to FILE; with -, print it in place of the text")

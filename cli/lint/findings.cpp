@@ -31,6 +31,7 @@ std::string as_sentence(std::string text) {
 bool is_better(const finding& one, const finding& other) {
   const auto rank = [](const finding& of) {
     std::vector<std::tuple<std::filesystem::path, int, int>> story;
+    story.reserve(of.related.size());
     for (const related_place& each : of.related)
       story.emplace_back(each.where.file, each.where.line, each.where.column);
     return std::tuple(of.is_excused, of.is_note, story.size(), -of.where.end_line, -of.where.end_column, of.text,

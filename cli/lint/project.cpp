@@ -46,7 +46,7 @@ std::vector<std::string> function_names(const json& value, const std::string& ke
   std::vector<std::string> names = texts_of(value, key, file);
   for (const std::string& name : names) {
     std::string rest = name.starts_with("::") ? name.substr(2) : name;
-    for (std::size_t at = rest.find("::"); at != std::string::npos; at = rest.find("::")) rest.replace(at, 2, "_");
+    for (std::size_t at = rest.find("::"); at != std::string::npos; at = rest.find("::")) rest.replace(at, 2, 1, '_');
     const auto is_letter = [](unsigned char each) { return std::isalnum(each) != 0 || each == '_' || each > 127; };
     if (name.ends_with(':') || !std::ranges::all_of(rest, is_letter)) {
       reject(file, 0,
@@ -88,8 +88,8 @@ config read_config(const std::filesystem::path& file) {
   if (!whole.is_object()) reject(file, 0, R"(this must be an object, such as {"loops": ["RAJA::forall"]})");
   if (whole.contains("version") && whole["version"] != config_version) {
     reject(file, 0,
-           fmt::format("its version is {}, and this Corbel reads version {}", rt::printable(whole["version"].dump()),
-                       config_version));
+           fmt::format("its version is {}, and this Corbel reads version {}, as a number",
+                       rt::printable(whole["version"].dump()), config_version));
   }
   config read;
   read.file = file;

@@ -37,8 +37,11 @@ int statement::line_at(std::size_t offset) const {
 }
 
 std::vector<statement> read_query_file(const std::filesystem::path& file) {
-  const std::string text = rt::read_text_file(file);
+  std::string text = rt::read_text_file(file);
   if (text.find('\0') != std::string::npos) reject(file, 0, "this is not a text file");
+  // Text that is copied from a web page has no-break spaces, and a `# within:` with one would pass for a mere comment.
+  for (std::size_t at = text.find("\u00a0"); at != std::string::npos; at = text.find("\u00a0", at))
+    text.replace(at, 2, 1, ' ');
   std::vector<statement> all;
   int depth = 0;
   int number = 0;

@@ -114,8 +114,8 @@ case ${1-} in
   cmake_gives_corbel_add_lint)
     cp -r "$programs/outside_lint" "my project"
     "$CMAKE" -S "my project" -B out -DCMAKE_PREFIX_PATH="$prefix"
-    printed=$("$CMAKE" --build out 2>&1) || fail "the clean target failed: $printed"
-    [[ $printed == *"0 warnings in 1 file"* ]] || fail "ALL did not check the clean target: $printed"
+    printed=$("$CMAKE" --build out 2>&1) || fail "the sound target failed: $printed"
+    [[ $printed == *"0 warnings in 1 file"* ]] || fail "ALL did not check the sound target: $printed"
     printed=$("$CMAKE" --build out 2>&1)
     [[ $printed != *"0 warnings"* ]] || fail "ALL checked a target that had not changed"
     printed=$("$CMAKE" --build out --target corbel_lint 2>&1) && fail "the race failed no build: $printed"

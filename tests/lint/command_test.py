@@ -274,8 +274,9 @@ class OwnRules(Project):
     def test_files_may_be_saved_as_on_windows(self) -> None:
         expected = self.lint(1, "--rules", "no-pow").stdout
         config = '// Ours.\n{"loops": "each", /* one */\n "rule_folders": ["./rules/"]}'
+        saved = NO_POW.replace("\n", " \r\n").replace("# within", "#\u00a0within")
         for encoding in "utf-8-sig", "utf-16":
-            self.write("rules/no-pow.query", NO_POW.replace("\n", " \r\n").encode(encoding))
+            self.write("rules/no-pow.query", saved.encode(encoding))
             self.write(".corbel-lint.json", config.replace("\n", "\r\n").encode(encoding))
             self.assertEqual(self.lint(1, "--rules", "no-pow").stdout, expected)
 
