@@ -3,7 +3,8 @@ find_package(ZLIB REQUIRED)
 
 add_library(corbel_report STATIC
   advice.cpp analysis.cpp blame.cpp calls.cpp code_time.cpp command.cpp figures_json.cpp folded.cpp heat_map.cpp
-  html.cpp imbalance.cpp listings.cpp names.cpp pprof.cpp profile_page.cpp report_page.cpp summary.cpp timeline.cpp)
+  html.cpp imbalance.cpp listings.cpp names.cpp pprof.cpp profile_page.cpp report_page.cpp
+  spellings.cpp summary.cpp timeline.cpp)
 target_link_libraries(corbel_report PUBLIC corbel_internals PRIVATE ZLIB::ZLIB)
 
 foreach(part css js)

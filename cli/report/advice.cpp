@@ -41,8 +41,10 @@ struct small_transfers {
 class adviser {
  public:
   adviser(const profile& taken, const names& named, const ticks_by_state& total)
-      : taken_(taken), named_(named), total_(total), inside_(taken.statements.size()) {
+      : taken_(taken), named_(named), total_(total), inside_(taken.statements.size()), remote_(inside_) {
     for (const sample& each : taken.samples) {
+      if (each.nest != none && each.doing == state::communication)
+        remote_[taken.nests[each.nest].statement] += each.ticks;
       for (row node = each.nest; node != none; node = taken.nests[node].outer) {
         add_count(inside_[taken.nests[node].statement], busy_ticks(each));
       }
@@ -174,8 +176,8 @@ class adviser {
       small_transfers& sum = sums[variable];
       add_count(sum.count, count);
       add_count(sum.bytes, bytes);
-      add_count(sum.time, inside_[at]);
-      add_count(sum.lines[place_of(each)], inside_[at]);
+      sum.time += remote_[at];
+      sum.lines[place_of(each)] += remote_[at];
     }
     return sums;
   }
@@ -223,6 +225,7 @@ class adviser {
   const names& named_;
   const ticks_by_state& total_;
   std::vector<ticks> inside_;  // by statement
+  std::vector<ticks> remote_;  // likewise; a get of the locale's own element is no communication
 };
 
 }  // namespace

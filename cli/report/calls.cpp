@@ -18,7 +18,8 @@ row number_in(std::map<Key, row>& known, Key key) {
 }
 
 bool is_systems_frame(const frame& each) {
-  return rt::telemetry::is_systems({.file = each.file, .module = each.module});
+  const rt::telemetry::frame call{.file = each.file, .module = each.module};
+  return rt::telemetry::is_systems(call) || rt::telemetry::is_in(call, {"libm.so", "libmvec.so", "libgcc_s"});
 }
 
 std::string frame_name(const frame& each) {

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "cli/report/spellings.hpp"
 #include "cli/report/views.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
@@ -42,12 +43,13 @@ bool check_outputs(const request& asked) {
   return !paths.empty();
 }
 
-std::string show_profile(const profile& taken, const request& asked) {
+std::string show_profile(profile taken, const request& asked) {
   if (!asked.timeline.empty() && taken.events.events.empty()) {
     decline(fmt::format("{} has no timeline\n  Take the profile with `corbel run --profile FILE --profile-timeline`.",
                         rt::printable(asked.file)));
   }
   const bool writes_files = check_outputs(asked);
+  unify_spellings(taken);
   const analysis found(taken, asked.with_runtime);
   if (!asked.html.empty()) rt::replace_file(asked.html, profile_page(found));
   if (!asked.pprof.empty()) rt::replace_file(asked.pprof, pprof_file(found));

@@ -13,6 +13,8 @@ namespace {
 
 using enum rt::telemetry::table::align;
 
+constexpr double least_share_of_work = 0.01;
+
 entry share_entry(const analysis& found, ticks time) {
   return {time == 0 ? "-" : percent_text(found.share(time)), found.share(time)};
 }
@@ -111,17 +113,22 @@ listing traffic_listing(const std::vector<rt::telemetry::site_traffic>& by_site,
   return made;
 }
 
-std::vector<named_spread> ranked_spreads(const analysis& found) {
+std::vector<named_spread> ranked_spreads(const analysis& found, bool all_rows) {
   std::vector<named_spread> rows;
   for (const spread& each : found.loop_spreads) {
     const place where = place_of(found.taken.statements[each.of]);
-    rows.push_back({{"loop at " + found.named.of(where), -1, where}, &each});
+    // One line may be several loops, each with its own arrays.
+    const std::vector<row>& writes = found.taken.statements[each.of].writes;
+    const std::string into = writes.empty() ? "" : " into " + found.named.of(found.taken.variables[writes.front()]);
+    rows.push_back({{"loop at " + found.named.of(where) + into, -1, where}, &each});
   }
   for (const spread& each : found.variable_spreads) {
     const rt::profile::variable& its = found.taken.variables[each.of];
     rows.push_back({{"variable " + found.named.of(its), -1, {its.file, its.line}}, &each});
   }
-  std::erase_if(rows, [](const named_spread& each) { return each.of->workers < 2; });
+  std::erase_if(rows, [&](const named_spread& each) {
+    return each.of->workers < 2 || (!all_rows && found.share(each.of->total) < least_share_of_work);
+  });
   sort_by(rows, [](const named_spread& each) {
     return std::tuple(-each.of->saving(), std::string_view(each.name.text), each.of->of);
   });

@@ -32,11 +32,12 @@ listing line_listing(const analysis& found);
 listing blocked_listing(const analysis& found);
 listing traffic_listing(const std::vector<rt::telemetry::site_traffic>& by_site, const names& named);
 
-// Loops and variables together, the most that even work would save first.
+// Loops and variables together, the most that even work would save first. Unless all are asked for, those with
+// little work are left out: chance makes them look uneven.
 struct named_spread {
   entry name;
   const spread* of;
 };
-std::vector<named_spread> ranked_spreads(const analysis& found);
+std::vector<named_spread> ranked_spreads(const analysis& found, bool all_rows);
 
 }  // namespace corbel::cli::report

@@ -118,7 +118,7 @@ std::string spread_bars(const profile& taken, const spread& each) {
 }
 
 std::string spreads_html(const analysis& found, const anchor_finder& anchor_of) {
-  std::vector<named_spread> ranked = ranked_spreads(found);
+  std::vector<named_spread> ranked = ranked_spreads(found, false);
   if (ranked.empty()) return "";
   ranked.resize(std::min(ranked.size(), spreads_on_page));
   std::string html = "<div class=\"spreads\">";

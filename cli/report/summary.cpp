@@ -43,7 +43,7 @@ std::string locale_shares(const spread& each, std::size_t locales) {
   return text.substr(1);
 }
 
-listing spread_listing(const analysis& found) {
+listing spread_listing(const analysis& found, bool all_rows) {
   using enum rt::telemetry::table::align;
   listing made{"Imbalance",
                {{"would save", right},
@@ -53,7 +53,7 @@ listing spread_listing(const analysis& found) {
                 {"% by locale", left},
                 {"work of", left}}};
   const auto time = [&](auto count) { return entry{seconds_text(seconds_of(found.taken, count))}; };
-  for (const auto& [name, each] : ranked_spreads(found)) {
+  for (const auto& [name, each] : ranked_spreads(found, all_rows)) {
     made.rows.push_back({time(each->saving()), time(each->mean()), time(each->longest()),
                          entry{fmt::format("{}.{}", each->busiest.locale, each->busiest.worker)},
                          entry{locale_shares(*each, found.by_locale.size())}, name});
@@ -123,7 +123,7 @@ std::string summary_text(const analysis& found, bool all_rows, bool colour) {
   // The advice comes last, where a terminal leaves it in sight.
   for (const listing& each :
        {state_listing(found), variable_listing(found), function_listing(found), with_short_sources(line_listing(found)),
-        blocked_listing(found), spread_listing(found), traffic_listing(found.taken.by_site, found.named)}) {
+        blocked_listing(found), spread_listing(found, all_rows), traffic_listing(found.taken.by_site, found.named)}) {
     text += listing_text(each, all_rows, colour);
   }
   return text + advice_text(found, colour);

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "cli/report/spellings.hpp"
 #include "tests/profile/builder.hpp"
 
 namespace corbel::cli::report {
@@ -154,6 +155,27 @@ TEST(code_time, keeps_overlapped_waits_out_of_the_total) {
   EXPECT_EQ(found.total.all(), 3U);
 }
 
+TEST(code_time, charges_the_caller_of_the_maths_library) {
+  builder given;
+  given.add({.stack = given.stack({{"main", "a.cpp", 9}, {"hypot", "e_hypot.c", 70, "/lib/libm.so.6"}}), .ticks = 1});
+  EXPECT_EQ(lines_in(given), (figures{{"a.cpp:9", {1, 1}}}));
+}
+
+TEST(spellings, of_one_file_become_one_and_those_of_two_stay) {
+  profile taken;
+  for (const char* file : {"../../src/a.cpp", "/home/b.cpp", "x/c.cpp", "y/c.cpp", "xx/d.cpp"}) {
+    taken.frames.push_back({.file = file});
+  }
+  for (const char* file : {"src/a.cpp", "./b.cpp", "c.cpp", "x/d.cpp"}) taken.statements.push_back({.file = file});
+  taken.sources = {{"/home/b.cpp", {{1, "one"}}}, {"./b.cpp", {{2, "two"}}}};
+  unify_spellings(taken);
+  std::vector<std::string> files;
+  files.reserve(taken.frames.size());
+  for (const frame& each : taken.frames) files.push_back(each.file);
+  EXPECT_THAT(files, ElementsAre("src/a.cpp", "./b.cpp", "x/c.cpp", "y/c.cpp", "xx/d.cpp"));
+  EXPECT_EQ(taken.sources, (decltype(taken.sources){{"./b.cpp", {{1, "one"}, {2, "two"}}}}));
+}
+
 TEST(names, are_short) {
   for (const auto& [demangled, brief] : std::map<std::string, std::string>{
            {"main", "main"},
@@ -261,6 +283,7 @@ struct transfers {
   std::uint64_t bytes_each = 8;
   ticks time = 500;
   std::uint64_t rewrites = 1;
+  state doing = state::communication;
   const char* in_traffic = "table";
 };
 
@@ -270,7 +293,7 @@ std::vector<advice> advice_for(const transfers& habit) {
   given.statement(loop, 2, {table}, {}, habit.rewrites);
   const row access =
       habit.kind == get ? given.statement(get, 8, {}, {table}, 0) : given.statement(habit.kind, 8, {table}, {}, 0);
-  given.spend(habit.time, {access}, state::communication);
+  given.spend(habit.time, {access}, habit.doing);
   given.spend(1000, {});
   given.made.by_site = {
       {"a.cpp", 8, habit.in_traffic, std::string(name_of(habit.kind)), habit.count, habit.count * habit.bytes_each}};
@@ -285,6 +308,7 @@ TEST(advice, replicates_what_is_read_in_small_pieces_and_aggregates_what_is_writ
     EXPECT_THAT(advice_for(transfers{.kind = kind, .count = 500}), IsEmpty());
     EXPECT_THAT(advice_for(transfers{.kind = kind, .bytes_each = 4096}), IsEmpty());
     EXPECT_THAT(advice_for(transfers{.kind = kind, .time = 20}), IsEmpty());
+    EXPECT_THAT(advice_for(transfers{.kind = kind, .doing = state::computing}), IsEmpty());
   }
   EXPECT_EQ(advice_for(transfers{.in_traffic = ""}).at(0).variable, "table");
   EXPECT_THAT(advice_for(transfers{.rewrites = 25'000}), IsEmpty());

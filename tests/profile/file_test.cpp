@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "cli/report/spellings.hpp"
 #include "cli/report/views.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/text_file.hpp"
@@ -145,8 +146,9 @@ TEST(profile_file, that_is_mutated_is_refused_or_shown) {
     if (complaint_about(text) != "none") continue;
     ++accepted;
     SCOPED_TRACE(text);
-    const profile read = from_json(text);
+    profile read = from_json(text);
     ASSERT_EQ(from_json(to_json(read)), read);
+    views::unify_spellings(read);
     const views::analysis found(read, round % 2 == 0);
     for (const views::blame& each : found.variables) {
       ASSERT_LE(each.exclusive, each.inclusive);
