@@ -134,8 +134,9 @@ std::vector<blame> blame_by_variable(const profile& taken) {
     const frontier slice = slice_of(variable, taken, graph);
     for (row node = 0; node < by_node.size(); ++node) rows[variable].inclusive += slice.has(node) ? by_node[node] : 0;
   }
-  sort_by(rows,
-          [](const blame& each) { return std::tuple(most(each.exclusive), most(each.inclusive), each.variable); });
+  sort_by(rows, [](const blame& each) {
+    return std::tuple(most(std::max(each.exclusive, each.in_transfers)), most(each.inclusive), each.variable);
+  });
   return rows;
 }
 

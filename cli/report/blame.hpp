@@ -16,7 +16,8 @@ struct blame {
   ticks in_transfers = 0;  // that read or write it
 };
 
-// A row for each variable, the most exclusive blame first.
+// A row for each variable, by the larger of its exclusive blame and its transfers: an array that is only read can
+// cost the most.
 std::vector<blame> blame_by_variable(const profile& taken);
 
 }  // namespace corbel::cli::report

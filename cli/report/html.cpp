@@ -61,8 +61,8 @@ std::string table_html(const listing& from, const anchor_finder& anchor_of) {
   }
   html += "</tbody></table></div>";
   if (shown <= rows_in_sight) return html;
-  return html + fmt::format(R"(<button class="more">Show {} of {}</button>)",
-                            shown == from.rows.size() ? "all" : rt::format_count(shown),
+  return html + fmt::format(R"(<button class="more">Show {} {}</button>)",
+                            shown == from.rows.size() ? "all" : rt::format_count(shown) + " of",
                             rt::format_count(from.rows.size(), "row"));
 }
 

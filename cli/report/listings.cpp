@@ -16,7 +16,8 @@ using enum rt::telemetry::table::align;
 constexpr double least_share_of_work = 0.01;
 
 entry share_entry(const analysis& found, ticks time) {
-  return {time == 0 ? "-" : percent_text(found.share(time)), found.share(time)};
+  const double share = found.share(time);
+  return {time == 0 ? "-" : (share < 0.0005 ? "<0.1%" : percent_text(share)), share};
 }
 
 entry time_entry(const analysis& found, ticks time) {

@@ -11,6 +11,7 @@ for (const button of document.querySelectorAll("button.more")) {
 const states = ["computing", "communication", "synchronisation", "allocating"];
 const rowHeight = 22;
 const narrowest = 0.001;  // of the graph's width
+const narrowestWithName = 24;  // pixels
 
 // Each flame is [outer, function, ticks in each state], and comes after its outer one. The first is the root.
 function readCalls(data) {
@@ -45,6 +46,7 @@ function showFlames(section) {
   const percent = (ticks, whole = calls[0].ticks) => `${(100 * ticks / whole).toFixed(1)}%`;
   const matches = call => search.value !== "" && call.name.toLowerCase().includes(search.value.toLowerCase());
   let zoomed = calls[0];
+  let graphWidth = 0;
 
   function describe(call) {
     const parts = call.byState.flatMap((ticks, state) => ticks ? [`${percent(ticks, call.ticks)} ${states[state]}`] : []);
@@ -57,7 +59,7 @@ function showFlames(section) {
 
   function addBox(call, depth, left, width) {
     const box = graph.appendChild(document.createElement("button"));
-    box.textContent = call.name;
+    box.textContent = width * graphWidth >= narrowestWithName ? call.name : "";
     box.title = `${call.name} (${percent(call.ticks)})`;
     box.classList.toggle("match", matches(call));
     Object.assign(box.style, {top: `${depth * rowHeight}px`, left: `${100 * left}%`, width: `${100 * width}%`,
@@ -73,6 +75,7 @@ function showFlames(section) {
 
   // Returns the box of the call that fills the width.
   function draw() {
+    graphWidth = graph.clientWidth;
     graph.replaceChildren();
     const outside = [];
     for (let call = zoomed.outer; call; call = call.outer) outside.push(call);

@@ -2,9 +2,10 @@ corbel_plain_test(profile_views_test CORE SOURCES analysis_test.cpp file_test.cp
 target_compile_definitions(profile_views_test PRIVATE CORBEL_STORED_PROFILE="${CMAKE_CURRENT_SOURCE_DIR}/version_1.json")
 
 if(NOT CORBEL_SANITIZE)
-  foreach(part Command Page)
+  corbel_test_program(habits habits.cpp)
+  foreach(part Advice Command Page)
     string(TOLOWER "profile_views.${part}" name)
-    add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/views_test.py" "${corbel_command}" ${part})
+    add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/views_test.py" "${corbel_command}" $<TARGET_FILE:habits> ${part})
     set_tests_properties(${name} PROPERTIES TIMEOUT ${test_seconds} LABELS whole ENVIRONMENT PYTHONDONTWRITEBYTECODE=1)
   endforeach()
 endif()

@@ -81,9 +81,9 @@ TEST(blame, takes_a_get_as_an_input_of_its_loop_and_only_of_that_one) {
   given.spend(100, {given.statement(loop, 4, {y}), read}, state::communication);
   EXPECT_EQ(blame_in(given), (figures{{"from", {1, 1}}, {"x", {11, 10}}, {"y", {101, 100}}}));
   const std::vector<blame> rows = blame_by_variable(given.made);
-  EXPECT_EQ(rows.front().waiting, 100U);
-  EXPECT_EQ(rows.front().in_transfers, 0U);
-  EXPECT_EQ(rows.back().in_transfers, 110U);
+  EXPECT_EQ(rows.at(0).in_transfers, 110U);
+  EXPECT_EQ(rows.at(1).in_transfers, 0U);
+  EXPECT_EQ(rows.at(1).waiting, 100U);
 }
 
 TEST(blame, gives_a_put_the_inputs_of_its_loop) {

@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """`corbel report` as a user runs it, and what it writes in the programs that read that.
 
-usage: views_test.py CORBEL [TEST...]
+usage: views_test.py CORBEL HABITS [TEST...]
 """
 
 import gzip
 import json
+import os
 import re
 import subprocess
 import sys
@@ -24,7 +25,7 @@ REPORT = {"format": "corbel-report", "version": 1, "locales": 100,
           "comm": {"by_site": [{"file": "a.cpp", "line": line, "array": MARKUP, "op": "get", "count": 9, "bytes": 72}
                                for line in range(1, 13)],
                    "by_peer": [{"from": 0, "to": 99, "op": "get", "count": 108, "bytes": 864}]}}
-corbel = ""
+corbel = habits = ""
 
 
 class InFolder(unittest.TestCase):
@@ -123,6 +124,30 @@ class Command(InFolder):
             ("locale 0", "other threads messages", "message", 9, 0, {"to": 1, "bytes": 0})])
 
 
+class Advice(InFolder):
+    def advice_for(self, habit: str) -> list[dict[str, str | int]]:
+        subprocess.run([corbel, "run", "-n", "2", "--workers", "1", "--transport", "ofi", "--profile", self.out, habits,
+                        habit], env={**os.environ, "CORBEL_RUN_DIR": str(self.folder)}, check=True, timeout=100)
+        return list(json.loads(self.report(self.out, "--json"))["advice"])
+
+    def test_each_habit_of_a_real_run_is_found(self) -> None:
+        source = Path(__file__).with_name("habits.cpp").read_text().splitlines()
+        for habit, kind, variable, words in (("makes", "hoist", "scratch", "made and freed"),
+                                             ("reads", "replicate", "table", "never written"),
+                                             ("writes", "aggregate", "table", "8 bytes at a time"),
+                                             ("meets", "balance", "table", "at the barrier after it"),
+                                             ("uneven", "balance", "table", "waited for its end")):
+            with self.subTest(habit):
+                line = next(number for number, text in enumerate(source, 1) if text.endswith("// " + habit))
+                given = self.advice_for(habit)
+                self.assertEqual([(each["kind"], each["variable"], each["line"]) for each in given],
+                                 [(kind, variable, line)])
+                self.assertIn(words, str(given[0]["text"]))
+
+    def test_an_even_loop_gets_none(self) -> None:
+        self.assertEqual(self.advice_for("even"), [])
+
+
 class Page(InFolder):
     browser: Browser
 
@@ -193,5 +218,5 @@ class Page(InFolder):
 
 
 if __name__ == "__main__":
-    corbel = sys.argv.pop(1)
+    corbel, habits = sys.argv.pop(1), sys.argv.pop(1)
     unittest.main()
