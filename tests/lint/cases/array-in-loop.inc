@@ -12,6 +12,7 @@ void each_turn(array<double>& x, const domain<1>& space) {
     array<double> other{same, "other", 1.0 * step};  // finds array-in-loop `other`
     const auto before = x.clone();                  // finds array-in-loop `x.clone`
     sparse_array<double> entries{space, "s"};       // finds array-in-loop `entries`
+    auto owned = std::make_unique<array<double>>(space, "o");  // finds array-in-loop `std`
     step_with_scratch(x, step);
     std::swap(x, next);
   }
@@ -46,6 +47,7 @@ void near_misses(const domain<1>& space, const std::vector<domain<1>>& levels, s
   for (index_t size = 1; size < n; size *= 2) {
     const auto grown = block(range{0, size});
     array<double> sized{grown, "sized"};
+    auto owned = std::make_unique<array<double>>(grown, "sized");
     measure(size);
   }
   for (const auto& level : levels) {

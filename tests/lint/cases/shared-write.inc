@@ -36,6 +36,11 @@ void races(double* p, stats* s, std::vector<double>& v, array<double>& a, int k)
     counts[i] = 1;                // finds shared-write `counts`
     bits[i] = true;               // finds shared-write `bits`
     p[i] = uniform(engine);       // finds shared-write `uniform`
+    ++scratch[int(p[i])];         // finds shared-write `++`
+    const auto bin = static_cast<std::size_t>(p[i] * 8);
+    v[bin] += 1;                  // finds shared-write `v[`
+    v[i % 3] += p[i];             // finds shared-write `v[`
+    if (i > 0) sum = 1;           // finds shared-write `sum`
     static int calls;
     ++calls;                      // finds shared-write `++`
     for (int j = 0; j < 8; ++j) scratch[j] = p[i];  // finds shared-write `scratch`
@@ -79,6 +84,7 @@ void near_misses(double* p, stats* s, std::vector<std::array<double, 3>>& rows, 
   std::vector<stats> each(n);
   corbel::mutex guard;
   std::once_flag once;
+  std::atomic<int> bins[4];
   per_locale<std::map<int, int>> table;
   forall(all, [&](index_t i) {
     double own = sum;
@@ -105,6 +111,13 @@ void near_misses(double* p, stats* s, std::vector<std::array<double, 3>>& rows, 
     for (index_t j = i * 3; j < i * 3 + 3; ++j) p[j] = 0;
     for (int j = 0; j < n; ++j) if (owner[j] == i) p[j] = 0;
     if (i == 0) other = 1;
+    if (!i) other = 1;
+    if (i > 0) p[i] = 1; else other = 1;
+    switch (i) { case 0: other = 1; }
+    p[(i + 1) % n] += 1;
+    ++p[this_worker() * 8 + owner[i]];
+    ++bins[owner[i] % 4];
+    for (int k = owner[i]; k < owner[i + 1]; ++k) ++p[k];
     if (i == n - 1) { p[0] = 1; }
     if (!claimed.exchange(true)) other = 2;
     std::call_once(once, [&] { other = 3; });
@@ -130,6 +143,10 @@ void near_misses(double* p, stats* s, std::vector<std::array<double, 3>>& rows, 
     while (!guard.try_lock_for(1ms)) {}
     sum += 1;
     guard.unlock();
+  });
+  forall(all, [&](index_t i) {
+    if (i != 0) return;
+    sum = 1;
   });
   sync_var<bool> token(true);
   task_local<int> own_task;

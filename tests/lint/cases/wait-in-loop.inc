@@ -28,6 +28,7 @@ void cannot_be_met(std::vector<sync_var<int>>& ready, latch& given) {
     wait_until([&] { return turn == i; });             // finds wait-in-loop `wait_until`
     ++turn;
   });
+  values.close();
 }
 
 void near_misses(channel<int>& from_caller, std::atomic<bool>& go) {
@@ -41,6 +42,9 @@ void near_misses(channel<int>& from_caller, std::atomic<bool>& go) {
   std::atomic<int> largest = 0;
   corbel::mutex guard;
   tokens.send(1);
+  channel<int> work;
+  auto consumer = async([&] { forall(all, [&](index_t) { use(work.receive()); }); });
+  work.send(1);
   auto loader = async([&] { loaded.count_down(); });
   forall(all, [&](index_t) {
     loaded.wait();
