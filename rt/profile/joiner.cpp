@@ -25,13 +25,6 @@ void make_set(std::vector<row>& variables) {
   variables.erase(std::ranges::unique(variables).begin(), variables.end());
 }
 
-// A build may name a file from its own folder in the line table, and from the project's root in a site.
-void spell_as_sites_do(std::string& file, const locale_part& part) {
-  std::string_view rest = file;
-  while (rest.starts_with("../")) rest.remove_prefix(3);
-  if (rest.size() != file.size() && std::ranges::count(part.sites, rest, &part_site::file) != 0) file = std::string(rest);
-}
-
 }  // namespace
 
 const part_node* joiner::find(node_name name) const noexcept {
@@ -66,12 +59,11 @@ joiner::joined joiner::follow(node_name name, joined_nodes& known, Step step) {
 joiner::joined joiner::add_call(joined outer, const locale_part& part, std::uint64_t place) {
   const std::uint64_t module = place >> part_node::offset_bits;
   const std::uint64_t offset = place % (std::uint64_t{1} << part_node::offset_bits);
-  std::vector<telemetry::frame> calls = module < part.modules.size()
+  const std::vector<telemetry::frame> calls = module < part.modules.size()
                                                   ? telemetry::frames_at(part.modules[module], offset)
                                                   : std::vector{telemetry::frame{.offset = offset}};
   for (std::size_t depth = calls.size(); depth-- > 0;) {
-    telemetry::frame& call = calls[depth];
-    spell_as_sites_do(call.file, part);
+    const telemetry::frame& call = calls[depth];
     const bool is_runtime =
         is_runtime_frame(call, outer.at != none ? &into_.frames[into_.stacks[outer.at].frame] : nullptr);
     // All addresses of one line are one frame, which keeps the first. So a longer run soon adds no more.

@@ -6,9 +6,9 @@
 #include <random>
 
 #include "rt/base/file.hpp"
+#include "rt/profile/profile_file.hpp"
 #include "rt/telemetry/report.hpp"
 #include "tests/support/process.hpp"
-#include "rt/profile/profile_file.hpp"
 
 namespace corbel::test {
 namespace {
@@ -237,7 +237,8 @@ TEST(program, has_its_coarrays_as_variables_in_a_profile) {
   for (const profile::sample& each : taken.samples) {
     if (each.nest == profile::none || each.doing != profile::state::communication) continue;
     const profile::statement& own = taken.statements[taken.nests[each.nest].statement];
-    if (static_cast<int>(own.line) == line_marked("a blamed assignment") && own.writes == std::vector<profile::row>{0}) {
+    if (static_cast<int>(own.line) == line_marked("a blamed assignment") &&
+        own.writes == std::vector<profile::row>{0}) {
       blamed += each.ticks;
     }
   }
