@@ -21,10 +21,12 @@ set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS -w)
 
 add_library(corbel_agent_logic STATIC
   address.cpp certificates.cpp directory_watch.cpp ending.cpp growth.cpp history.cpp job_pages.cpp job_reader.cpp keys.cpp
-  merge.cpp metrics.cpp observer.cpp rates.cpp run_directories.cpp site_tables.cpp socket.cpp task_reader.cpp users.cpp)
+  merge.cpp metrics.cpp observer.cpp profile_model.cpp profile_reader.cpp rates.cpp run_directories.cpp site_tables.cpp
+  socket.cpp task_reader.cpp users.cpp)
 target_link_libraries(corbel_agent_logic PUBLIC corbel_internals PRIVATE PkgConfig::agent_libraries)
 
-add_library(corbel_agent STATIC client.cpp messages.cpp server.cpp service.cpp task_messages.cpp ${generated_sources})
+add_library(corbel_agent STATIC client.cpp messages.cpp profile_call.cpp server.cpp service.cpp task_messages.cpp
+  ${generated_sources})
 add_dependencies(corbel_agent corbel_agent_generated)
 target_include_directories(corbel_agent SYSTEM PUBLIC "${generated}")
 target_compile_definitions(corbel_agent PRIVATE CORBEL_VERSION_TEXT="${PROJECT_VERSION}")

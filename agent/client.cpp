@@ -10,9 +10,11 @@
 #include <algorithm>
 #include <deque>
 #include <numeric>
+#include <random>
 
 #include "agent/merge.hpp"
 #include "agent/messages.hpp"
+#include "agent/profile_call.hpp"
 #include "agent/service.hpp"
 #include "agent/task_messages.hpp"
 #include "rt/base/error.hpp"
@@ -21,8 +23,7 @@
 namespace corbel::agent {
 namespace {
 
-// An agent may reach its idle limit, or be replaced, just as a client connects. The calls only read, so they can be
-// made again.
+// An agent may reach its idle limit, or be replaced, just as a client connects. Any call can be made again.
 constexpr int most_tries = 3;
 
 // For an agent that let the last call time out, so that a live view is not held to the pace of a dead host.
@@ -53,6 +54,8 @@ std::string reason_for(const grpc::Status& status, const address& agent, double 
       if (says("andshake")) return "TLS failed; both ends need keys from one run of `corbel keys`";
       // The last of a chain of causes, such as "No route to host".
       return rt::printable(rt::trimmed(std::string_view(message).substr(message.rfind(':') + 1)));
+    case grpc::StatusCode::UNIMPLEMENTED:
+      return "it is of an older Corbel; stop it, or start it again";
     default:
       return fmt::format("gRPC status {}: {}", static_cast<int>(status.error_code()), rt::printable(message));
   }
@@ -101,7 +104,10 @@ class client::links {
     return numbers;
   }
 
-  [[nodiscard]] double timeout() const noexcept { return options_.timeout.count(); }
+  // How long an agent may wait for its locales, and still answer in time.
+  [[nodiscard]] double wait_seconds() const noexcept {
+    return options_.timeout.count() - std::min(options_.timeout.count() / 3, 1.0);
+  }
 
   // `start` is a stub's AsyncNAME.
   template <class Model, class Request, class Response>
@@ -137,6 +143,31 @@ class client::links {
         }
         if (settle(all_[made.to], made.status, tries, said.not_found, said.unreachable)) whom.push_back(made.to);
       }
+    }
+    return said;
+  }
+
+  // An agent that leaves is asked again at once, and the locales have gone on recording meanwhile.
+  answers<part_set> take_profile(const v1::TakeProfileRequest& request, const std::function<bool()>& must_end) {
+    answers<part_set> said;
+    profile_calls calls(request, options_.timeout);
+    std::vector<int> tries(all_.size());
+    const auto start = [&](std::size_t to) {
+      ++tries[to];
+      if (!connect(all_[to], said.unreachable)) return;
+      calls.start(to, *all_[to].stub, [this, to](grpc::ClientContext& context) { add_token(context, all_[to]); });
+    };
+    for (const std::size_t to : everyone()) {
+      // Or the whole length of the profile would pass before that is noticed again.
+      if (all_[to].timed_out) {
+        settle(all_[to], {grpc::StatusCode::DEADLINE_EXCEEDED, ""}, 1, said.not_found, said.unreachable);
+      } else {
+        start(to);
+      }
+    }
+    while (std::optional<profile_calls::outcome> ended = calls.next(must_end)) {
+      if (!ended->parts.by_locale.empty()) said.parts.push_back(std::move(ended->parts));
+      if (settle(all_[ended->to], ended->status, tries[ended->to], said.not_found, said.unreachable)) start(ended->to);
     }
     return said;
   }
@@ -187,6 +218,10 @@ class client::links {
     const bool is_hurried = to.timed_out && all_.size() > 1;
     const auto timeout = is_hurried ? std::min(options_.timeout, short_timeout) : options_.timeout;
     context.set_deadline(std::chrono::system_clock::now() + std::chrono::ceil<std::chrono::nanoseconds>(timeout));
+    add_token(context, to);
+  }
+
+  void add_token(grpc::ClientContext& context, const link& to) const {
     if (to.agent.is_tcp() && !options_.keys.token.empty()) {
       context.AddMetadata("authorization", "Bearer " + options_.keys.token);
     }
@@ -284,7 +319,7 @@ job_report client::report(report_query query) {
 job_tasks client::tasks(const std::string& id) {
   v1::GetTasksRequest request;
   request.set_job(rt::telemetry::valid_utf8(id));
-  request.set_wait_seconds(links_->timeout() - std::min(links_->timeout() / 3, 1.0));
+  request.set_wait_seconds(links_->wait_seconds());
   auto said = links_->ask<job_tasks>(links_->everyone(), request, &v1::Agent::Stub::AsyncGetTasks);
   said.require_some();
   // One host may have been named twice.
@@ -295,6 +330,21 @@ job_tasks client::tasks(const std::string& id) {
   }
   job_tasks whole{id, {}, std::move(said.unreachable)};
   for (auto& [locale, each] : by_locale) whole.locales.push_back(std::move(each));
+  return whole;
+}
+
+job_parts client::profile(const std::string& id, double seconds, std::uint32_t hertz,
+                          const std::function<bool()>& must_end) {
+  v1::TakeProfileRequest request;
+  request.set_job(rt::telemetry::valid_utf8(id));
+  request.set_id(std::random_device()());
+  request.set_seconds(seconds);
+  request.set_hertz(hertz);
+  request.set_wait_seconds(links_->wait_seconds());
+  answers<part_set> said = links_->take_profile(request, must_end);
+  if (!said.unreachable.empty() || !said.not_found.empty()) said.require_some();
+  job_parts whole{{}, std::move(said.unreachable)};
+  for (part_set& each : said.parts) whole.parts.merge(std::move(each));
   return whole;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "agent/address.hpp"
 #include "agent/keys.hpp"
 #include "agent/model.hpp"
+#include "agent/profile_model.hpp"
 #include "agent/socket.hpp"
 #include "agent/task_model.hpp"
 
@@ -36,6 +38,8 @@ class client {
   job_report report(report_query query);
   // `id` is a whole one. Each agent waits for its locales for most of the timeout.
   job_tasks tasks(const std::string& id);
+  // The same, after `seconds` of recording. That ends early once `must_end` holds, which is asked ten times a second.
+  job_parts profile(const std::string& id, double seconds, std::uint32_t hertz, const std::function<bool()>& must_end);
 
  private:
   class links;

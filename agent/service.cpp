@@ -18,6 +18,7 @@
 
 #include "agent/job_reader.hpp"
 #include "agent/messages.hpp"
+#include "agent/profile_reader.hpp"
 #include "agent/task_messages.hpp"
 #include "agent/task_reader.hpp"
 #include "rt/base/error.hpp"
@@ -48,6 +49,10 @@ ino_t inode_of(int connection) noexcept {
 grpc::StatusCode code_of(corbel_status status) {
   if (status == CORBEL_OUT_OF_RANGE) return grpc::StatusCode::NOT_FOUND;
   return status == CORBEL_BAD_ARGUMENT ? grpc::StatusCode::INVALID_ARGUMENT : grpc::StatusCode::INTERNAL;
+}
+
+double wait_seconds_of(const auto& request) {
+  return request.wait_seconds() == 0 ? 5 : within(request.wait_seconds(), 0.01, 3600);
 }
 
 grpc::Status stranger() {
@@ -128,13 +133,31 @@ class service::handlers final : public v1::Agent::Service {
     if (!open_stream(*user)) return {grpc::StatusCode::RESOURCE_EXHAUSTED, "this user has too many calls open"};
     grpc::Status status = answer(*context, [&](uid_t caller) {
       std::vector<std::string> warnings;
-      const double seconds = request->wait_seconds() == 0 ? 5 : within(request->wait_seconds(), 0.01, 3600);
-      fill(*response, read_tasks(jobs_.locate(caller, request->job(), warnings), seconds,
+      fill(*response, read_tasks(jobs_.locate(caller, request->job(), warnings), wait_seconds_of(*request),
                                  [&] { return context->IsCancelled() || is_leaving_; }));
     });
     const std::lock_guard lock(mutex_);
     streams_.erase(streams_.find(*user));
     if (status.ok() && is_leaving_) return {grpc::StatusCode::UNAVAILABLE, "the agent is stopping"};
+    return status;
+  }
+
+  grpc::Status TakeProfile(grpc::ServerContext* context, const v1::TakeProfileRequest* request,
+                           grpc::ServerWriter<v1::ProfilePiece>* stream) override {
+    const std::optional<uid_t> user = caller_of(*context);
+    if (!user) return stranger();
+    if (request->end_now()) return end_profile({*user, request->id()});
+    if (!open_stream(*user)) return {grpc::StatusCode::RESOURCE_EXHAUSTED, "this user has too many calls open"};
+    std::unique_lock lock(mutex_);
+    const auto own = profiles_.emplace(profile_key{*user, request->id()}, false);
+    lock.unlock();
+    bool is_sent = false;
+    grpc::Status status = answer(
+        *context, [&](uid_t caller) { is_sent = send_profile(*context, caller, *request, own->second, *stream); });
+    lock.lock();
+    profiles_.erase(own);
+    streams_.erase(streams_.find(*user));
+    if (status.ok() && !is_sent) return {grpc::StatusCode::UNAVAILABLE, "the agent is stopping"};
     return status;
   }
 
@@ -178,6 +201,8 @@ class service::handlers final : public v1::Agent::Service {
   std::unique_ptr<grpc::Server> server;
 
  private:
+  using profile_key = std::pair<uid_t, std::uint32_t>;
+
   std::optional<uid_t> caller_of(grpc::ServerContext& context) {
     {
       const std::lock_guard lock(mutex_);
@@ -209,6 +234,32 @@ class service::handlers final : public v1::Agent::Service {
     return true;
   }
 
+  grpc::Status end_profile(const profile_key& key) {
+    const std::lock_guard lock(mutex_);
+    for (auto [each, last] = profiles_.equal_range(key); each != last; ++each) each->second = true;
+    return grpc::Status::OK;
+  }
+
+  bool send_profile(grpc::ServerContext& context, uid_t caller, const v1::TakeProfileRequest& request,
+                    const std::atomic<bool>& must_end, grpc::ServerWriter<v1::ProfilePiece>& stream) {
+    const auto wish = [&] {
+      if (is_leaving_) return profile_wish::leave;
+      if (context.IsCancelled()) return profile_wish::drop;
+      return must_end ? profile_wish::end_now : profile_wish::go_on;
+    };
+    const auto send = [&](const profile_piece& piece) {
+      v1::ProfilePiece message;
+      message.set_locale(static_cast<std::uint32_t>(piece.locale));
+      message.set_data(piece.data.data(), piece.data.size());
+      message.set_flaw(rt::telemetry::valid_utf8(piece.flaw));
+      return stream.Write(message);
+    };
+    std::vector<std::string> warnings;
+    const profile_query query{request.job(), request.id(), request.seconds(), request.hertz(),
+                              wait_seconds_of(request)};
+    return read_profile(jobs_.locate(caller, query.job, warnings), query, wish, send);
+  }
+
   // A write blocks while the client does not read. That holds this thread and one message, and no lock.
   void keep_reporting(grpc::ServerContext& context, uid_t caller, const v1::WatchRequest& request,
                       grpc::ServerWriter<v1::Report>& stream) {
@@ -235,6 +286,7 @@ class service::handlers final : public v1::Agent::Service {
   std::mutex mutex_;
   std::map<std::string, local_client> clients_;  // by peer
   std::multiset<uid_t> streams_;
+  std::multimap<profile_key, std::atomic<bool>> profiles_;  // those being taken, and whether each must end now
   steady_clock::time_point last_use_ = steady_clock::now();
 };
 

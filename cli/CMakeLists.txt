@@ -40,9 +40,10 @@ if(TARGET corbel_agent)
 
   add_executable(corbel_watch
     watch/arguments.cpp watch/commands.cpp watch/main.cpp watch/serving.cpp watch/top/feed.cpp watch/top/terminal.cpp
-    watch/tasks/command.cpp)
+    watch/profile/command.cpp watch/profile/destination.cpp watch/tasks/command.cpp)
   set_target_properties(corbel_watch PROPERTIES OUTPUT_NAME corbel-watch
                                                 RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/corbel")
-  target_link_libraries(corbel_watch PRIVATE corbel_views corbel_agent corbel_health CLI11::CLI11 PkgConfig::ncurses)
+  target_link_libraries(corbel_watch PRIVATE corbel_views corbel_report corbel_agent corbel_health CLI11::CLI11
+                                             PkgConfig::ncurses)
   target_link_options(corbel_watch PRIVATE "LINKER:--as-needed")
 endif()

@@ -60,12 +60,13 @@ struct watch_command {
   const char* help;
 };
 
-constexpr std::array<watch_command, 7> watch_commands{{
+constexpr std::array<watch_command, 8> watch_commands{{
     {"ps", "List the jobs, running and lately ended"},
     {"top", "Watch a job live"},
     {"leaks", "Show a job's live memory, by source line"},
     {"comm", "Show a job's communication, by line and by peer"},
     {"tasks", "Show what a job's tasks wait for, and why it hangs"},
+    {"profile", "Take a profile of a running job"},
     {"agent", "Serve the jobs of this host"},
     {"keys", "Make the keys that agents need to answer other hosts"},
 }};

@@ -19,6 +19,9 @@ struct query_arguments {
   std::optional<std::string> over;
   std::optional<std::string> interval;
   std::optional<std::string> count;
+  std::optional<std::string> seconds;
+  std::optional<std::string> rate;
+  std::optional<std::string> output;
   bool json = false;
   bool all = false;
   bool growth = false;
@@ -29,6 +32,7 @@ void show_leaks(const query_arguments& typed);
 void show_comm(const query_arguments& typed);
 void show_tasks(const query_arguments& typed);
 void show_top(const query_arguments& typed);
+void take_profile(const query_arguments& typed);
 
 // What any such command needs.
 std::unique_ptr<agent::client> client_for(const query_arguments& typed);

@@ -66,6 +66,14 @@ Examples:
   corbel tasks --agent "$SLURM_JOB_NODELIST"    waits are followed across these hosts
   corbel tasks --json | jq -r '.findings[].text')";
 
+constexpr const char* profile_notes =
+    R"(The job needs no flag and is not stopped. Ctrl-C ends the recording early, and keeps it.
+
+Examples:
+  corbel profile                                  five seconds of the newest job
+  corbel profile --seconds 2m --output slow.json  then: corbel report slow.json
+  corbel profile --agent "$SLURM_JOB_NODELIST"    one profile of all these hosts)";
+
 CLI::Option* add_text(CLI::App& command, const char* name, const char* type, std::optional<std::string>& typed,
                       const char* help) {
   return command.add_option_function<std::string>(
@@ -113,16 +121,30 @@ void add_keys(CLI::App& app, keys_arguments& typed) {
   command.footer(keys_notes)->callback([&typed] { run_keys(typed); });
 }
 
-CLI::App& add_query(CLI::App& app, const char* name, const char* help, query_arguments& typed,
-                    void (*show)(const query_arguments&)) {
+CLI::App& add_client(CLI::App& app, const char* name, const char* help, query_arguments& typed,
+                     void (*show)(const query_arguments&)) {
   CLI::App& command = *app.add_subcommand(name, help);
   add_text(command, "--job", "ID", typed.job, "The job whose id starts with this");
   add_text(command, "--agent", "ADDRESS,...", typed.agent, "Ask these: HOST[:PORT], node[01-16] or unix:PATH");
-  command.add_flag("--json", typed.json, "Print JSON");
   add_text(command, "--timeout", "SECONDS", typed.timeout,
            "How long to wait for an agent (default: 5; 10 on a socket)");
   add_keys_option(command, typed.keys);
   return *command.callback([&typed, show] { show(typed); });
+}
+
+CLI::App& add_query(CLI::App& app, const char* name, const char* help, query_arguments& typed,
+                    void (*show)(const query_arguments&)) {
+  CLI::App& command = add_client(app, name, help, typed, show);
+  command.add_flag("--json", typed.json, "Print JSON");
+  return command;
+}
+
+void add_profile(CLI::App& app, query_arguments& typed) {
+  CLI::App& command = add_client(app, "profile", "Take a profile of a running job", typed, take_profile);
+  add_text(command, "--seconds", "SECONDS", typed.seconds, "How long to record (default: 5)");
+  add_text(command, "--rate", "HZ", typed.rate, "Samples a second on each worker (default: 997)");
+  add_text(command, "--output", "FILE", typed.output, "Where the profile goes (default: PROGRAM-JOB.profile.json)");
+  command.footer(profile_notes);
 }
 
 void add_queries(CLI::App& app, query_arguments& typed) {
@@ -161,6 +183,7 @@ void dispatch(int argc, char** argv) {
   add_agent(app, serving);
   add_keys(app, keys);
   add_queries(app, query);
+  add_profile(app, query);
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {

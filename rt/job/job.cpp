@@ -21,6 +21,7 @@
 #include "rt/comm/comm.hpp"
 #include "rt/job/checker.hpp"
 #include "rt/job/final_report.hpp"
+#include "rt/job/profile_answer.hpp"
 #include "rt/job/task_answer.hpp"
 #include "rt/job/undertaker.hpp"
 #include "rt/job/whole_profile.hpp"
@@ -78,6 +79,7 @@ void keep_last_error() noexcept {
 // A program that ignores what corbel_finalize found, and has no launcher to do it, still fails for its leaks.
 void at_exit(int status, void* /*unused*/) {
   if (is_forked()) return;
+  hurry_profile_answers();
   leakcheck::leave_remains_to_launcher();
   if (is_running()) keep_last_error();
   rescue_whole_profile();
@@ -152,6 +154,7 @@ void start(job_state& job) {
   enter(phase::running);
   comm::serve();
   offer_tasks();
+  offer_profiles();
   telemetry::start_inspector();
 }
 
@@ -178,6 +181,7 @@ void finish(job_state& job, void (*clean_up)(void*), void* context) {
   task::end_main_task();
   profile::note_end_of_main_task();
   comm::finish_barrier();
+  stop_profile_answers();
   end_whole_profile();
   if (clean_up != nullptr) clean_up(context);
   // No locale is asked for its report before it has cleaned up.

@@ -14,6 +14,7 @@
 
 #include "rt/base/bytes.hpp"
 #include "rt/base/error.hpp"
+#include "rt/base/text.hpp"
 #include "rt/telemetry/inquiry.hpp"
 #include "rt/telemetry/page_reader.hpp"
 #include "rt/telemetry/run_dir.hpp"
@@ -55,7 +56,11 @@ struct stored_job {
 // The job that a file of Corbel's belongs to.
 std::optional<std::string_view> job_of_file(std::string_view name) {
   for (const std::string_view suffix : answer_suffixes) {
-    if (name.ends_with(suffix)) return job_of_page(name.substr(0, name.size() - suffix.size()));
+    if (!name.ends_with(suffix)) continue;
+    name.remove_suffix(suffix.size());
+    // An answer may be for one asker, whose number follows the page's name.
+    const std::size_t dot = name.rfind('.');
+    return job_of_page(parse_count(name.substr(dot + 1)) ? name.substr(0, dot) : name);
   }
   if (!name.ends_with(history_suffix)) return job_of_page(name);
   name.remove_suffix(history_suffix.size());

@@ -17,8 +17,8 @@
 namespace corbel::rt::telemetry {
 
 // The values are on the page. Add at the end, and give the new one its files' suffix below.
-enum class inquiry : std::uint8_t { tasks };
-constexpr std::array<std::string_view, 1> answer_suffixes{".tasks"};
+enum class inquiry : std::uint8_t { tasks, profile };
+constexpr std::array<std::string_view, 2> answer_suffixes{".tasks", ".profile"};
 
 inline std::string answer_path(const std::string& page, inquiry what) {
   return page + std::string(answer_suffixes[static_cast<std::size_t>(what)]);

@@ -22,6 +22,7 @@ namespace {
 static_assert(answer_suffixes.size() <= std::tuple_size_v<decltype(format::header::inquiries)>);
 
 constinit std::array<answerer, answer_suffixes.size()> answerers{};
+constinit std::array<inquiry_taker, answer_suffixes.size()> takers{};
 // Not an object with a destructor, since the process may exit without `stop_inspector`.
 constinit std::thread* inspector = nullptr;
 constinit std::atomic<bool> inspector_must_stop{false};
@@ -31,16 +32,13 @@ std::atomic<std::uint32_t>& bell_of(format::header& header) noexcept {
   return reinterpret_cast<std::atomic<std::uint32_t>&>(header.bell);
 }
 
-// Whole or not at all.
-void store_answer(const std::string& path, const answer_header& header, std::string_view bytes) {
-  const std::string draft = path + std::string(draft_suffix);
-  ::unlink(draft.c_str());
-  unique_fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  // If the program has closed a standard stream, its output must not land here.
-  if (file && file.get() <= STDERR_FILENO) file.reset(::fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-  if (!file || sizeof header + bytes.size() > file_size_limit() || !write_all(file.get(), bytes_of(header)) ||
-      !write_all(file.get(), bytes) || ::rename(draft.c_str(), path.c_str()) != 0) {
-    ::unlink(draft.c_str());
+void take_inquiry(inquiry what, std::uint64_t argument) noexcept {
+  const inquiry_taker taker = takers[static_cast<std::size_t>(what)];
+  if (taker == nullptr) return answer_unasked(what, argument);
+  try {
+    taker(argument);
+  } catch (const std::exception&) {
+    // Ignored, as when an answerer throws.
   }
 }
 
@@ -49,7 +47,7 @@ void serve_inquiries(format::header& header) noexcept {
   for (std::uint32_t rung = bell_of(header); !inspector_must_stop; rung = bell_of(header)) {
     for (std::size_t kind = 0; kind < answerers.size(); ++kind) {
       if (const std::uint64_t argument = std::atomic_ref(header.inquiries[kind]).exchange(0); argument != 0) {
-        answer_unasked(static_cast<inquiry>(kind), argument);
+        take_inquiry(static_cast<inquiry>(kind), argument);
       }
     }
     futex_wait(bell_of(header), rung, never, futex_scope::host);
@@ -59,6 +57,22 @@ void serve_inquiries(format::header& header) noexcept {
 }  // namespace
 
 void answer_by(inquiry what, answerer how) noexcept { answerers[static_cast<std::size_t>(what)] = how; }
+
+void hand_over(inquiry what, inquiry_taker to) noexcept { takers[static_cast<std::size_t>(what)] = to; }
+
+bool store_answer(const std::string& path, const answer_header& header, std::string_view bytes) {
+  const std::string draft = path + std::string(draft_suffix);
+  ::unlink(draft.c_str());
+  unique_fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  // If the program has closed a standard stream, its output must not land here.
+  if (file && file.get() <= STDERR_FILENO) file.reset(::fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  if (!file || sizeof header + bytes.size() > file_size_limit() || !write_all(file.get(), bytes_of(header)) ||
+      !write_all(file.get(), bytes) || ::rename(draft.c_str(), path.c_str()) != 0) {
+    ::unlink(draft.c_str());
+    return false;
+  }
+  return true;
+}
 
 void answer_unasked(inquiry what, std::uint64_t argument) noexcept {
   const answerer how = answerers[static_cast<std::size_t>(what)];
@@ -81,7 +95,9 @@ void start_inspector() noexcept {
     return log_debug("no thread could be started to answer `corbel tasks`");
   }
   std::uint32_t taken = 0;
-  for (std::size_t kind = 0; kind < answerers.size(); ++kind) taken |= answerers[kind] != nullptr ? 1U << kind : 0;
+  for (std::size_t kind = 0; kind < answerers.size(); ++kind) {
+    if (answerers[kind] != nullptr || takers[kind] != nullptr) taken |= 1U << kind;
+  }
   // Relaxed: the word stands alone.
   std::atomic_ref(header->takes_inquiries).store(taken, std::memory_order_relaxed);
 }

@@ -11,8 +11,15 @@ namespace corbel::rt::telemetry {
 // One runs at a time. The argument is the asker's, so it may be anything. If it throws there is no answer.
 using answerer = std::string (*)(std::uint64_t argument);
 
-// Before `start_inspector`.
+// For an inquiry whose answer takes its time: it must return at once, and see to the answer itself. It may throw.
+using inquiry_taker = void (*)(std::uint64_t argument);
+
+// Either, before `start_inspector`.
 void answer_by(inquiry what, answerer how) noexcept;
+void hand_over(inquiry what, inquiry_taker to) noexcept;
+
+// Whole or not at all, and returns which. One thread at a time for each path.
+bool store_answer(const std::string& path, const answer_header& header, std::string_view bytes);
 
 // Does nothing if the page is not a file, or no thread can be started.
 void start_inspector() noexcept;

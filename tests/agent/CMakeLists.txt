@@ -11,7 +11,7 @@ corbel_plain_test(agent_parts SOURCES history_test.cpp lists_test.cpp view_test.
 
 # These drive the command together with tmux, curl, Prometheus and setpriv, which is shorter in Python.
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
-foreach(topic damage ended growth metrics places service tasks terminal users)
+foreach(topic damage ended growth metrics places profile service tasks terminal users)
   add_test(NAME agent_use.${topic} COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.py")
   set_tests_properties(agent_use.${topic} PROPERTIES TIMEOUT 240 LABELS whole ENVIRONMENT "CORBEL_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()

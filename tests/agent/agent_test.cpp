@@ -4,7 +4,9 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
+#include <cmath>
 #include <csignal>
 #include <filesystem>
 #include <list>
@@ -12,6 +14,7 @@
 
 #include "agent/client.hpp"
 #include "rt/base/error.hpp"
+#include "rt/telemetry/inquiry.hpp"
 #include "rt/telemetry/page_format.hpp"
 #include "rt/telemetry/report.hpp"
 #include "rt/telemetry/run_dir.hpp"
@@ -204,6 +207,36 @@ TEST_F(watching, a_report_larger_than_grpcs_default_limit_arrives) {
   EXPECT_EQ(client({{.socket_path = socket()}}).report({}).live.size(), 5000U);
 }
 
+// The locale is stopped once it has begun, and its answer is exchanged for a long one.
+TEST_F(watching, a_part_of_a_profile_arrives_whole_in_many_pieces) {
+  start_agent();
+  test::child job({{CORBEL_TEST_BIN "/lively_job"}, {{"CORBEL_RUN_DIR", directory}}});
+  ASSERT_EQ(job.read_line(), "ready");
+  std::string part;
+  for (int number = 0; part.size() < 5 * profile_piece::most_bytes; ++number) part += std::to_string(number);
+  bool is_exchanged = false;
+  const auto exchange_answer = [&] {
+    for (const fs::path& file : fs::directory_iterator(directory)) {
+      if (is_exchanged || file.extension() != ".profile") continue;
+      job.signal(SIGSTOP);
+      siginfo_t stopped{};
+      EXPECT_EQ(::waitid(P_PID, static_cast<id_t>(job.pid()), &stopped, WSTOPPED | WNOWAIT), 0);
+      rt::replace_file(file, rt::read_file(file).value().substr(0, sizeof(telemetry::answer_header)) + 'c' + part);
+      is_exchanged = true;
+    }
+    return false;
+  };
+  client asker({{.socket_path = socket()}}, {.timeout = std::chrono::milliseconds(patience_ms)});
+  const job_parts taken = asker.profile("", 30, 100, exchange_answer);
+  ASSERT_EQ(taken.parts.by_locale.size(), 1U);
+  EXPECT_EQ(taken.parts.by_locale.at(0).flaw, "");
+  EXPECT_TRUE(taken.parts.by_locale.at(0).bytes == part);
+
+  for (const auto& [seconds, hertz] : {std::pair{0.0, 100U}, {std::nan(""), 100U}, {3601.0, 100U}, {1.0, 10'001U}}) {
+    EXPECT_THROW(asker.profile("", seconds, hertz, [] { return false; }), rt::failure);
+  }
+}
+
 TEST_F(watching, a_bad_page_costs_a_warning_and_no_other_job) {
   start_agent();
   const page_owner good(directory, "aaaa0001");
@@ -350,7 +383,7 @@ TEST_F(watching, bad_arguments_are_refused_with_the_reason) {
 }
 
 TEST_F(watching, each_command_has_help_with_an_example) {
-  for (const std::string verb : {"agent", "keys", "ps", "top", "leaks", "comm", "report", "completion"}) {
+  for (const std::string verb : {"agent", "keys", "ps", "top", "leaks", "comm", "profile", "report", "completion"}) {
     EXPECT_THAT(output_of({verb, "--help"}), testing::AllOf(HasSubstr("Usage: corbel " + verb), HasSubstr("Example")));
   }
 }
@@ -365,6 +398,8 @@ TEST_F(watching, bash_completes_commands_options_values_and_jobs) {
   };
   EXPECT_EQ(complete({"to"}), "top");
   EXPECT_EQ(complete({"leaks", "--g"}), "--growth");
+  EXPECT_EQ(complete({"pro"}), "profile");
+  EXPECT_EQ(complete({"profile", "--s"}), "--seconds");
   EXPECT_EQ(complete({"run", "--transport", "o"}), "ofi");
   EXPECT_EQ(complete({"top", "--job", "a"}), "aaaa0001");
 }

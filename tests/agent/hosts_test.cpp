@@ -88,6 +88,24 @@ TEST_F(agents, a_cycle_of_calls_is_followed_from_host_to_host) {
   EXPECT_THAT(part.at("findings").dump(), testing::Not(HasSubstr("cycle")));
 }
 
+TEST_F(agents, one_profile_is_taken_of_all_hosts_that_answer) {
+  start("abcb");
+  const auto profile_of = [](const std::string& hosts) {
+    const outcome ended =
+        corbel({"profile", "--seconds", "0.3", "--timeout", "30", "--agent", hosts, "--output", "/dev/stdout"});
+    EXPECT_EQ(ended.status, 0) << ended.err;
+    return json::parse(ended.out);
+  };
+  const json whole = profile_of("a,b,c,a");
+  EXPECT_EQ(whole.at("workers").size(), 4U);
+  EXPECT_EQ(whole.at("flaws"), json::array());
+
+  const json part = profile_of("a,b,c:1");
+  EXPECT_EQ(part.at("workers").at(2), 0);
+  EXPECT_NE(part.at("workers").at(3), 0);
+  EXPECT_THAT(part.at("flaws").dump(), HasSubstr("no answer from c:1"));
+}
+
 TEST_F(agents, they_name_the_locale_that_crashed_and_not_those_that_followed) {
   start("abc");
   job->write("crash\n");

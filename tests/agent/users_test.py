@@ -59,6 +59,9 @@ class Users(AgentCase):
         for command in ("leaks", "tasks"):
             ended = self.call(*self.run_as(ADA), command, "--job", "bbbb0002", "--agent", self.socket)
             self.assertIn("no job has the id", ended.stderr)
+        ended = self.call(*self.run_as(ADA), "profile", "--job", "bbbb0002", "--agent", self.socket,
+                          "--output", "/dev/null")
+        self.assertIn("no job has the id", ended.stderr)
         self.assertIn("is for root", self.call(*self.run_as(ADA), "agent", "--all-users").stderr)
 
     def test_a_users_certificate_shows_their_jobs_alone(self) -> None:

@@ -10,7 +10,7 @@
 
 #include "rt/base/error.hpp"
 #include "rt/telemetry/ended_pages.hpp"
-#include "rt/telemetry/inquiry.hpp"
+#include "rt/telemetry/profile_inquiry.hpp"
 #include "tests/support/process.hpp"
 
 namespace corbel::rt::telemetry {
@@ -122,7 +122,10 @@ TEST(TaskList, AnAnswerGoesWithItsPage) {
   job.wait();
   EXPECT_TRUE(read_answer(page, inquiry::tasks, 0, SIZE_MAX));
   EXPECT_THROW(read_answer(page, inquiry::tasks, 0, 10), failure);
+  const std::string part = profile_answer_path(page, 77);
+  replace_file(part, "");
   tidy_directory(job.run_dir(), {.age = -1s});
+  EXPECT_FALSE(read_file(part));
   EXPECT_FALSE(read_answer(page, inquiry::tasks, 0, SIZE_MAX));
 }
 

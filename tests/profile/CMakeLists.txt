@@ -8,6 +8,8 @@ if(NOT CORBEL_SANITIZE)
     add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/views_test.py" "${corbel_command}" $<TARGET_FILE:habits> ${part})
     set_tests_properties(${name} PROPERTIES TIMEOUT ${test_seconds} LABELS whole ENVIRONMENT PYTHONDONTWRITEBYTECODE=1)
   endforeach()
+  add_test(NAME profile_mesh COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/mesh_test.py" "${PROJECT_BINARY_DIR}/bin")
+  set_tests_properties(profile_mesh PROPERTIES TIMEOUT ${test_seconds} LABELS whole)
 endif()
 
 corbel_test_program(profiled profiled.cpp marked.c)
