@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 #include <tuple>
 
@@ -103,11 +104,7 @@ class adviser {
 
   void balance(const spread& loop, std::vector<advice>& found) const {
     const double saving = loop.saving();
-    // The count of a worker's samples varies by about its root.
-    const bool is_uneven = static_cast<double>(loop.longest()) >= least_longest_to_mean * loop.mean() &&
-                           saving >= std::max(double{least_ticks}, 3 * std::sqrt(loop.mean()));
-    const double run_seconds = static_cast<double>(taken_.length_ns) / 1e9;
-    if (!is_uneven || seconds_of(taken_, saving) < least_share_of_run_to_balance * run_seconds) return;
+    if (!is_worth_evening(loop.longest(), loop.mean())) return;
     // Nothing is lost where the others had other work meanwhile.
     const double lost = saving * static_cast<double>(loop.workers);
     const auto slack = static_cast<double>(loop.waited_after + loop.waited_inside + total_[state::idle]);
@@ -128,10 +125,43 @@ class adviser {
                      seconds_text(seconds_of(taken_, loop.mean())), wait),
          fmt::format("Even work would save {} of the run's {}. Spread the costly iterations, as a cyclic or "
                      "block-cyclic distribution does.",
-                     seconds_text(seconds_of(taken_, saving)), seconds_text(run_seconds))});
+                     seconds_text(seconds_of(taken_, saving)), seconds_text(run_seconds()))});
+  }
+
+  // For loops that Corbel does not see, such as Fortran's. All that a locale does counts as one.
+  void balance_locales(std::vector<advice>& found) const {
+    std::map<place, ticks> waits{{place{}, 0}};
+    std::vector<ticks> work(taken_.workers.size());
+    for (const sample& each : taken_.samples) {
+      const statement* const inner = innermost_statement(taken_, each);
+      const bool meets =
+          inner != nullptr && (inner->kind == statement_kind::barrier || inner->kind == statement_kind::collective);
+      if (!meets)
+        work[static_cast<std::size_t>(each.locale)] += each.doing == state::synchronisation ? 0 : busy_ticks(each);
+      if (meets && each.follows == none) waits[place_of(*inner)] += each.ticks;
+    }
+    const auto [barrier, waited] = *std::ranges::max_element(waits, {}, [](const auto& line) { return line.second; });
+    if (!matters(waited, least_share) || std::ranges::count(taken_.workers, 0) != 0) return;
+    const auto longest = std::ranges::max_element(work);
+    const double mean = std::accumulate(work.begin(), work.end(), 0.0) / static_cast<double>(work.size());
+    if (!is_worth_evening(*longest, mean)) return;
+    found.push_back(
+        {"balance", barrier, "", seconds_of(taken_, waited),
+         fmt::format("The work is uneven: locale {} worked {}, and the mean is {}. The others waited {} here.",
+                     longest - work.begin(), seconds_text(seconds_of(taken_, *longest)),
+                     seconds_text(seconds_of(taken_, mean)), seconds_text(seconds_of(taken_, waited))),
+         "Spread the work that comes before this line evenly over the locales."});
   }
 
  private:
+  [[nodiscard]] double run_seconds() const { return static_cast<double>(taken_.length_ns) / 1e9; }
+  [[nodiscard]] bool is_worth_evening(ticks longest, double mean) const {
+    const double saving = static_cast<double>(longest) - mean;
+    // The count of a worker's samples varies by about its root.
+    return static_cast<double>(longest) >= least_longest_to_mean * mean &&
+           saving >= std::max(double{least_ticks}, 3 * std::sqrt(mean)) &&
+           seconds_of(taken_, saving) >= least_share_of_run_to_balance * run_seconds();
+  }
   [[nodiscard]] bool matters(ticks time, double least) const {
     return time >= least_ticks && share_of(time, total_.busy()) >= least;
   }
@@ -238,6 +268,7 @@ std::vector<advice> advise(const profile& taken, const names& named, const ticks
   rules.replicate(found);
   rules.aggregate(found);
   for (const spread& loop : loops) rules.balance(loop, found);
+  if (std::ranges::count(found, "balance", &advice::kind) == 0) rules.balance_locales(found);
   std::sort(found.begin(), found.end(), [](const advice& a, const advice& b) {
     return std::tie(b.seconds, a.where, a.finding) < std::tie(a.seconds, b.where, b.finding);
   });

@@ -250,6 +250,23 @@ TEST(advice, names_the_barrier_or_the_end_of_an_uneven_loop) {
   }
 }
 
+TEST(advice, names_the_barrier_after_uneven_work_that_is_in_no_loop_of_corbels) {
+  const auto advice_after = [](ticks first, ticks second) {
+    builder given({1, 1});
+    const row meeting = given.nest({given.statement(barrier, 6, {})});
+    given.add({.locale = 0, .ticks = first});
+    given.add({.locale = 0, .doing = state::synchronisation, .nest = meeting, .ticks = 1000 - first});
+    given.add({.locale = 1, .ticks = second});
+    given.add({.locale = 1, .doing = state::synchronisation, .nest = meeting, .ticks = 1000 - second});
+    return advice_for(given);
+  };
+  const std::vector<advice> given = advice_after(200, 1000);
+  ASSERT_EQ(given.size(), 1U);
+  EXPECT_EQ(given[0].where.line, 6U);
+  EXPECT_THAT(given[0].finding, HasSubstr("locale 1 worked 1.00 s"));
+  EXPECT_THAT(advice_after(600, 620), IsEmpty());
+}
+
 TEST(advice, is_silent_on_a_loop_that_is_nearly_even_or_hardly_sampled_or_overlapped) {
   EXPECT_THAT(advice_for(loop_with({900, 1000}, true)), IsEmpty());
   EXPECT_THAT(advice_for(loop_with({2, 12}, true)), IsEmpty());
