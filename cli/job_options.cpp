@@ -42,6 +42,8 @@ job_options resolve(const job_arguments& typed) {
   settle("report", job.in_force.reports);
   settle("suppressions", job.in_force.suppressions);
   settle("baseline", {job.in_force.baseline});
+  if (!job.in_force.jit.compiler.empty()) settle("jit-compiler", {job.in_force.jit.compiler});
+  if (!job.in_force.jit.cache.empty()) settle("jit-cache", {job.in_force.jit.cache});
   if (job.in_force.shuffle) settle("shuffle", {std::to_string(*job.in_force.shuffle)});
   return job;
 }

@@ -15,6 +15,7 @@
 #include "abi/gather.h"
 #include "abi/gptr.h"
 #include "abi/job.h"
+#include "abi/kernel.h"
 #include "abi/loop.h"
 #include "abi/mapping.h"
 #include "abi/memory.h"

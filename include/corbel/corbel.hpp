@@ -20,6 +20,7 @@
 #include <corbel/gather.hpp>
 #include <corbel/global_ptr.hpp>
 #include <corbel/job.hpp>
+#include <corbel/kernel.hpp>
 #include <corbel/loop.hpp>
 #include <corbel/memory.hpp>
 #include <corbel/owned.hpp>

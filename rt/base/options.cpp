@@ -26,6 +26,8 @@ constexpr std::array<std::string_view, 2> transport_words{"auto", "ofi"};
 constexpr std::array<std::string_view, 2> atomics_words{"cpu", "nic"};
 constexpr std::array<std::string_view, 3> colour_words{"auto", "always", "never"};
 constexpr std::array<std::string_view, 4> leak_words{"off", "sites", "stacks", "all"};
+constexpr std::array<std::string_view, 3> jit_words{"background", "wait", "off"};
+constexpr std::array<std::string_view, 2> math_words{"exact", "fast"};
 constexpr std::array<std::string_view, 3> log_words{"debug", "warning", "off"};
 
 template <class Enum>
@@ -138,7 +140,17 @@ void parse_profile_rate(options& into, std::string_view value) {
   into.profile_rate = static_cast<unsigned>(rate);
 }
 
-constexpr std::array<option_spec, 19> specs{{
+void parse_compiler(options& into, std::string_view value) {
+  into.jit.compiler = parse_name(value);
+  if (into.jit.compiler.find('/') != std::string::npos) into.jit.compiler = parse_path(into.jit.compiler);
+}
+
+void parse_cache(options& into, std::string_view value) {
+  if (value.empty()) expected("auto or the name of a directory");
+  into.jit.cache = is_word(value, "auto") ? "" : parse_path(value);
+}
+
+constexpr std::array<option_spec, 25> specs{{
     {"workers", "W", "Workers on each locale (default: auto, one for each of its cores)", parse_workers,
      [](const options& from) { return from.workers == 0 ? std::string("auto") : std::to_string(from.workers); }},
     {"transport", "auto|ofi", "auto: shared memory within a host; ofi: libfabric between all locales",
@@ -192,6 +204,24 @@ constexpr std::array<option_spec, 19> specs{{
     {"shuffle", "SEED", "Shuffle the order in which tasks run, to shake out races: a number, random or off",
      parse_shuffle,
      [](const options& from) { return from.shuffle ? std::to_string(*from.shuffle) : std::string("off"); }},
+    {"jit", "background|wait|off", "Compile kernels for their constants while they run (default), first, or never",
+     [](options& into, std::string_view value) { into.jit.mode = parse_word<jit_mode>(value, jit_words); },
+     [](const options& from) { return show_word(from.jit.mode, jit_words); }},
+    {"jit-math", "exact|fast", "Kernels keep every bit of their results (default), or may fuse and reorder arithmetic",
+     [](options& into, std::string_view value) { into.jit.math = parse_word<math_mode>(value, math_words); },
+     [](const options& from) { return show_word(from.jit.math, math_words); }},
+    {"jit-compiler", "PROGRAM", "The C++ compiler for kernels (default: auto, the first of c++, g++ and clang++)",
+     parse_compiler, [](const options& from) { return show_name(from.jit.compiler); }},
+    {"jit-flags", "FLAGS", "More flags for that compiler, separated by spaces",
+     [](options& into, std::string_view value) { into.jit.flags = value; },
+     [](const options& from) { return from.jit.flags; }},
+    {"jit-cache", "DIRECTORY", "Where compiled kernels are kept (default: auto, ~/.cache/corbel/kernels)", parse_cache,
+     [](const options& from) { return show_name(from.jit.cache); }},
+    {"jit-cache-size", "SIZE", "Most that they may take there (default: 256M)",
+     [](options& into, std::string_view value) {
+       into.jit.cache_size = parse_size_within(value, 64U << 10U, UINT64_MAX);
+     },
+     [](const options& from) { return format_size(from.jit.cache_size); }},
     {"color", "auto|always|never", "Colour in the leak report (default: auto, on a terminal unless NO_COLOR is set)",
      [](options& into, std::string_view value) { into.colour = parse_word<colour_choice>(value, colour_words); },
      [](const options& from) { return show_word(from.colour, colour_words); }},

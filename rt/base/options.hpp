@@ -16,12 +16,23 @@ namespace corbel::rt {
 enum class transport_choice : std::uint8_t { automatic, ofi };
 enum class atomics_choice : std::uint8_t { cpu, nic };
 enum class colour_choice : std::uint8_t { automatic, on, off };
+enum class jit_mode : std::uint8_t { background, wait, off };
+enum class math_mode : std::uint8_t { exact, fast };
 enum class leak_mode : std::uint8_t { off, sites, stacks, all };
 
 // In samples a second. A prime, so that it keeps step with no round period of the program's.
 constexpr unsigned default_profile_rate = 997;
 constexpr unsigned least_profile_rate = 10;
 constexpr unsigned most_profile_rate = 10'000;
+
+struct jit_options {
+  jit_mode mode = jit_mode::background;
+  math_mode math = math_mode::exact;
+  std::string compiler;  // a name or an absolute path; empty: the first that is found
+  std::string flags;
+  std::string cache;  // an absolute path; empty: the user's
+  std::uint64_t cache_size = std::uint64_t{256} << 20U;
+};
 
 struct options {
   int workers = 0;  // 0: one for each core of the locale
@@ -42,6 +53,7 @@ struct options {
   bool profile_timeline = false;
   std::uint64_t stack_size = std::uint64_t{1} << 20U;
   std::optional<std::uint64_t> shuffle;  // the seed
+  jit_options jit;
   colour_choice colour = colour_choice::automatic;
   log_level log = log_level::warning;
 };

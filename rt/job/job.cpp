@@ -19,6 +19,7 @@
 #include "rt/base/text.hpp"
 #include "rt/boot/membership.hpp"
 #include "rt/comm/comm.hpp"
+#include "rt/jit/lifecycle.hpp"
 #include "rt/job/checker.hpp"
 #include "rt/job/final_report.hpp"
 #include "rt/job/profile_answer.hpp"
@@ -80,6 +81,7 @@ void keep_last_error() noexcept {
 void at_exit(int status, void* /*unused*/) {
   if (is_forked()) return;
   hurry_profile_answers();
+  jit::stop();
   leakcheck::leave_remains_to_launcher();
   if (is_running()) keep_last_error();
   rescue_whole_profile();
@@ -149,6 +151,7 @@ void start(job_state& job) {
   task::start(*job.machine, placed, job.in_force);
   profile::prepare_sampling();
   array::offer_to_aggregators();
+  jit::start(job.in_force.jit, who.job);
   comm::connect(*job.membership, job.in_force, placed.oversubscribed);
   begin_whole_profile(job.in_force);
   enter(phase::running);
@@ -184,6 +187,7 @@ void finish(job_state& job, void (*clean_up)(void*), void* context) {
   stop_profile_answers();
   end_whole_profile();
   if (clean_up != nullptr) clean_up(context);
+  jit::stop();
   // No locale is asked for its report before it has cleaned up.
   comm::finish_barrier();
   const bool reports = process.locale == 0 && (job.in_force.leaks != leak_mode::off || !job.in_force.reports.empty());

@@ -1,0 +1,31 @@
+// The C++ source of one variant of a kernel.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rt/jit/form.hpp"
+
+namespace corbel::rt::jit {
+
+// The chunks that a variant can run. Each has a loop of its own, and a variant has one, which keeps compiles short.
+enum class chunk_shape : std::uint8_t {
+  rows,     // any
+  strided,  // one index of the last dimension, and its repeats
+  dealt     // the same, with the elements side by side
+};
+
+struct specialisation {
+  chunk_shape shape = chunk_shape::rows;
+  // For each item, the bytes that are compiled in. A constant without them is read from its argument.
+  std::vector<std::optional<std::string>> values;
+};
+
+// The corbel_kernel_code that it defines.
+constexpr const char* entry_point = "corbel_specialised_kernel";
+
+std::string source_of(const kernel_form& form, const specialisation& wanted, bool is_exact);
+
+}  // namespace corbel::rt::jit
