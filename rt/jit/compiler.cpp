@@ -83,6 +83,7 @@ compiler::compiler(const jit_options& chosen, int stop)
     throw failure(CORBEL_SYSTEM_ERROR, fmt::format("`{} --version` {}", printable(path_), asked.complaint));
   }
   is_clang_ = asked.output.find("clang") != std::string::npos;
+  is_gcc_12_ = !is_clang_ && asked.output.find(") 12.") < asked.output.find('\n');
 
   struct stat file{};
   ::stat(path_.c_str(), &file);
@@ -112,11 +113,9 @@ std::vector<std::string> compiler::command_for(const kernel_form& form, bool is_
   if (is_exact) {
     add({"-ffp-contract=off"});
 #if defined(__x86_64__)
-    // GCC 12 still fuses where it vectorises a product of complex numbers.
-    if (const name_set used = names_in(form.preamble + "\n" + form.body);
-        !is_clang_ && !used.contains("fma") && !used.contains("fmaf")) {
-      add({"-mno-fma", "-mno-fma4"});
-    }
+    // GCC 12 still fuses where it vectorises a product of complex numbers, if it has any instruction for that.
+    const name_set used = names_in(form.preamble + "\n" + form.body);
+    if (is_gcc_12_ && !used.contains("fma") && !used.contains("fmaf")) add({"-mno-fma", "-mno-fma4", "-mno-avx512f"});
 #endif
   } else {
     // Not -ffast-math: it denies NaN, and a library that is linked with it turns off subnormals when it is loaded.

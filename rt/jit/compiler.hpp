@@ -25,6 +25,7 @@ class compiler {
   std::vector<std::string> user_flags_;
   std::string identity_;
   bool is_clang_ = false;
+  bool is_gcc_12_ = false;
 };
 
 }  // namespace corbel::rt::jit
