@@ -1,12 +1,16 @@
 // Marking the items of a loop whose values a kernel is compiled for.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <corbel/array_loop.hpp>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <cstring>
 #include <ranges>
+#include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace corbel {
@@ -93,43 +97,69 @@ inline constexpr bool is_numeric<constant_array<T>> = true;
 template <class Range>
 inline constexpr bool is_numeric<kept_constants<Range>> = true;
 
-// The elements travel, and each owner keeps them for the length of the loop.
+// Bytes, in a form that the encoder copies as one block.
+struct borrowed_bytes : std::span<const std::byte> {
+  using allocator_type = void;
+};
+
+// Takes an array of constants off a request. If this thread's last loops had the same one, the old copy is used: the
+// other workers still have that in their caches, and each of them compares it with the kernel's variants.
+class arrived_bytes {
+ public:
+  explicit arrived_bytes(decoder& request) : bytes_(request.take<std::vector<std::byte>>()) {
+    const auto is_same = [&](const std::vector<std::byte>& old) {
+      return !old.empty() && old.size() == bytes_.size() && std::memcmp(old.data(), bytes_.data(), old.size()) == 0;
+    };
+    const auto known = recent();
+    if (const auto same = std::ranges::find_if(known, is_same); same != known.end()) bytes_ = std::exchange(*same, {});
+  }
+  arrived_bytes(arrived_bytes&&) noexcept = default;
+  arrived_bytes& operator=(arrived_bytes&&) = delete;
+  // A task never changes thread. The copy goes to the front, and pushes the others back as far as a free place.
+  ~arrived_bytes() {
+    if (bytes_.size() > most_kept_bytes) return;
+    for (std::vector<std::byte>& place : recent()) {
+      if (bytes_.empty()) break;
+      place.swap(bytes_);
+    }
+  }
+
+  [[nodiscard]] const std::vector<std::byte>& get() const noexcept { return bytes_; }
+
+ private:
+  static constexpr std::size_t most_kept_bytes = std::size_t{32} << 10U;
+
+  // None once the thread is ending, when a destructor of the program's may still run a loop.
+  static std::span<std::vector<std::byte>> recent() noexcept {
+    static thread_local bool has_ended = false;
+    struct copies {
+      ~copies() { has_ended = true; }
+      std::array<std::vector<std::byte>, 8> all;
+    };
+    if (has_ended) return {};
+    static thread_local copies kept;
+    return kept.all;
+  }
+
+  std::vector<std::byte> bytes_;
+};
+
 template <class T>
 struct carried<constant_array<T>> {
   static void send(const constant_array<T>& values, encoder& request) {
-    request.put(values.size());
-    index_t next = 0;
-    for (block each; values.size() - next >= block_size; next += block_size) {
-      std::copy_n(values.data() + next, block_size, each.begin());
-      request.put(each);
-    }
-    for (; next < values.size(); ++next) request.put(values[next]);
+    request.put(borrowed_bytes{std::as_bytes(std::span(values.begin(), values.end()))});
   }
   using collector = nothing_to_collect;
 
-  explicit carried(arrival& from) : values_(nullptr, from.request.take<index_t>()) {
-    if (static_cast<std::size_t>(values_.size()) > from.request.left() / sizeof(T)) {
-      throw_error(CORBEL_BAD_ARGUMENT, "a value arrived damaged or cut short");
-    }
-    if (values_.size() > block_size) many_.reset(new T[static_cast<std::size_t>(values_.size())]);
-    index_t next = 0;
-    for (; values_.size() - next >= block_size; next += block_size) {
-      std::ranges::copy(from.request.take<block>(), room() + next);
-    }
-    for (; next < values_.size(); ++next) room()[next] = from.request.take<T>();
-  }
-  const constant_array<T>& item() noexcept { return values_ = {room(), values_.size()}; }
+  explicit carried(arrival& from)
+      : kept_(from.request),
+        values_(reinterpret_cast<const T*>(kept_.get().data()), static_cast<index_t>(kept_.get().size() / sizeof(T))) {}
+  const constant_array<T>& item() noexcept { return values_; }
   void answer(encoder& /*reply*/) noexcept {}
 
  private:
-  static constexpr index_t block_size = 16;
-  using block = std::array<T, block_size>;
-
-  T* room() noexcept { return many_ ? many_.get() : few_.data(); }
-
+  arrived_bytes kept_;
   constant_array<T> values_;
-  block few_{};
-  std::unique_ptr<T[]> many_;
 };
 
 template <class Range>

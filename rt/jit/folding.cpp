@@ -36,6 +36,12 @@ void note_declared(token_list rest, name_set& literal_names) {
   }
 }
 
+// Both versions square by a multiplication, which is exact for a constant too, and can be vectorised.
+bool is_two(std::string_view exponent) noexcept {
+  if (exponent.ends_with('f') || exponent.ends_with('F')) exponent.remove_suffix(1);
+  return exponent == "2" || exponent == "2." || exponent == "2.0";
+}
+
 // Not a member's call, and not a declaration of a function of that name.
 bool is_call_at(token_list tokens, std::size_t at) {
   if (at + 1 >= tokens.size() || tokens[at + 1] != "(" || !is_rounded_function(tokens[at])) return false;
@@ -68,6 +74,7 @@ std::string without_folding(std::string_view text, name_set& literal_names) {
                            tokens[at].starts_with("hypot");
     std::vector<token_list> arguments = split_at_commas(inside, false);
     if (arguments.size() != (takes_two ? 2U : 1U)) arguments = split_at_commas(inside, true);
+    if (tokens[at].starts_with("pow") && arguments.size() == 2 && is_two(text_of(arguments[1]))) continue;
     for (const token_list argument : arguments) {
       if (is_made_of_literals(argument, literal_names)) continue;
       insertions.emplace(argument.front().data(), "corbel_unknown(");

@@ -49,7 +49,7 @@ template <class T>
   if (__builtin_is_constant_evaluated()) return value;
   if constexpr (__is_class(T) || sizeof(T) > 8) {
     asm("" : "+m"(value));
-  } else if (__builtin_constant_p(value)) {
+  } else {
     asm("" : "+r"(value));
   }
   return value;

@@ -166,6 +166,25 @@ TEST(kernel, sizes_a_local_array_by_a_constant_and_keeps_its_variants_apart) {
   }
 }
 
+TEST(kernel, gets_each_array_of_constants_as_it_is_now) {
+  const auto space = block(range{0, 10});
+  std::vector<int> first{1, 2, 3, 4, 5, 6, 7};
+  const std::array second{1, 2, 3, 4, 5, 6, 7};
+  // Only its middle changes, which the quick mark of a variant does not look at.
+  for (const int middle : {4, 40, 4}) {
+    first[3] = middle;
+    until_specialised([&](index_t& general) {
+      index_t total = 0;
+      corbel::forall(space, with(constant(first), constant(second), counting(total), counting(general)),
+                     TELLING_KERNEL((index_t, auto a, auto b, index_t& sum, index_t& count) {
+                       sum += 100 * a[3] + b[3];
+                       count += is_specialised ? 0 : 1;
+                     }));
+      EXPECT_EQ(total, 10 * (100 * middle + 4));
+    });
+  }
+}
+
 TEST(kernel, gets_every_bit_of_its_constants) {
   using limits = std::numeric_limits<double>;
   const std::vector<double> values{0.1,

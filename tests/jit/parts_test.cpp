@@ -83,13 +83,13 @@ TEST(folding, is_prevented_except_for_literals) {
     name_set literal_names;
     return without_folding(text, literal_names);
   };
-  EXPECT_EQ(changed("y = std::pow(x(i, j), 2) + sinf(cos(c));"),
-            "y = std::pow(corbel_unknown(x(i, j)), 2) + sinf(corbel_unknown(cos(corbel_unknown(c))));");
+  EXPECT_EQ(changed("y = std::pow(x(i, j), 3) + sinf(cos(c));"),
+            "y = std::pow(corbel_unknown(x(i, j)), 3) + sinf(corbel_unknown(cos(corbel_unknown(c))));");
   EXPECT_EQ(changed("return exp(f<1, 2>(c));"), "return exp(corbel_unknown(f<1, 2>(c)));");
   EXPECT_EQ(changed("const double a = 1e-3, b = c; y = exp(a) + exp(b);"),
             "const double a = 1e-3, b = c; y = exp(a) + exp(corbel_unknown(b));");
   for (const char* same : {"y = sin(std::numbers::pi / 4) + sqrt(c) + x.exp(c);", "inline dual exp(dual x) { }",
-                           "puts(\"exp(c)\"); // exp(c);", "y = exp();", "exp(c"}) {
+                           "puts(\"exp(c)\"); // exp(c);", "y = pow(x(i), 2.0);", "y = exp();", "exp(c"}) {
     EXPECT_EQ(changed(same), same);
   }
 }

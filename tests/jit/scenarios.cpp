@@ -82,7 +82,8 @@ void arithmetic() {
                        to[2 * n + i] = pow(x, two) + std::pow(x, -two / 2);
                        to[3 * n + i] = double(sqrt(float(x)) + exp(small)) + abs(x - 0.5) + min(x, 0.5);
                        to[4 * n + i] = cbrt(c[1]) + sinh(c[2]) + std::tanh(c[4]) + erfc(c[5]) + tgamma(c[6]) * x;
-                       to[5 * n + i] = i == 0 ? cbrt(c[7]) : i == 1 ? cbrt(c[8]) : i == 2 ? tgamma(c[9]) : sinh(c[10]);
+                       to[5 * n + i] = 0;
+                       for (int k = 0; k < 16; ++k) to[5 * n + i] += i % 16 == k ? cbrt(c[k]) - tgamma(c[k]) : 0;
                      }));
   for (index_t column = 0; column < columns; ++column) print_digest({table.data() + column * rows, rows});
 

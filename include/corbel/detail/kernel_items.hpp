@@ -70,11 +70,15 @@ struct view_argument<local_view<T, R, Strided>> {
   static constexpr corbel_kernel_item description =
       item_of<T>(Strided ? CORBEL_KERNEL_STRIDED_VIEW : CORBEL_KERNEL_VIEW, R);
 
-  // Sets only what a kernel reads.
-  [[gnu::always_inline]] explicit view_argument(const view& given, std::int64_t advance = 0) noexcept {
+  // Sets only what an access reads.
+  [[gnu::always_inline]] static void copy_address(const view& from, corbel_view& to) noexcept {
     // A checked view refuses the element at zero, and is never given to a specialised kernel.
-    if constexpr (!CORBEL_CHECK_VIEWS) to_c.base = const_cast<std::remove_const_t<T>*>(&given(point<R>{}));
-    for (std::size_t d = 0; d < (Strided ? R : R - 1); ++d) to_c.strides[d] = given.strides()[d] * index_t{sizeof(T)};
+    if constexpr (!CORBEL_CHECK_VIEWS) to.base = const_cast<std::remove_const_t<T>*>(std::addressof(from(point<R>{})));
+    for (std::size_t d = 0; d < (Strided ? R : R - 1); ++d) to.strides[d] = from.strides()[d] * index_t{sizeof(T)};
+  }
+
+  [[gnu::always_inline]] explicit view_argument(const view& given, std::int64_t advance = 0) noexcept {
+    copy_address(given, to_c);
     to_c.advance = advance;
   }
   [[gnu::always_inline]] explicit view_argument(const moving_view<view>& held) noexcept

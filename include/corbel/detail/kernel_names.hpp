@@ -4,9 +4,10 @@
 
 // IEEE 754 fixes each result of these.
 #define CORBEL_DETAIL_EXACT_FUNCTIONS                                                                               \
-  std::abs, std::ceil, std::copysign, std::fabs, std::floor, std::fma, std::fmax, std::fmin, std::fmod, std::frexp, \
-      std::isfinite, std::isinf, std::isnan, std::ldexp, std::llround, std::lround, std::max, std::min,             \
-      std::nextafter, std::remainder, std::rint, std::round, std::signbit, std::sqrt, std::trunc
+  std::abs, std::ceil, std::copysign, std::fabs, std::fdim, std::floor, std::fma, std::fmax, std::fmin, std::fmod,  \
+      std::frexp, std::isfinite, std::isinf, std::isnan, std::ldexp, std::llround, std::lround, std::max, std::min, \
+      std::modf, std::nearbyint, std::nextafter, std::remainder, std::rint, std::round, std::signbit, std::sqrt,    \
+      std::trunc
 
 // A compiler and the C library may round these differently.
 #define CORBEL_DETAIL_ROUNDED_FUNCTIONS                                                                                \

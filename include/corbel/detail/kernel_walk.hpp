@@ -64,14 +64,52 @@ class kernel_call {
   }
 };
 
+// All that a kernel can do with a view, in either version.
+template <class View>
+class kernel_view {
+ public:
+  [[gnu::always_inline]] explicit kernel_view(const View& whole) noexcept : view_(whole) {}
+
+  [[gnu::always_inline]] auto& operator()(std::integral auto... indices) const { return view_(indices...); }
+
+ private:
+  View view_;
+};
+
+template <class Item>
+[[gnu::always_inline]] inline Item&& for_kernel(Item&& item) noexcept {
+  return std::forward<Item>(item);
+}
+template <class T, std::size_t R, bool Strided>
+// NOLINTNEXTLINE(readability-const-return-type): so that a parameter may be `auto&`
+[[gnu::always_inline]] inline const kernel_view<local_view<T, R, Strided>> for_kernel(
+    const local_view<T, R, Strided>& view) noexcept {
+  return kernel_view(view);
+}
+
+template <class Kernel>
+struct general_body {
+  template <class... Given>
+  [[gnu::always_inline]] void operator()(Given&&... given) const {
+    static_assert(std::is_invocable_v<const Kernel&, decltype(detail::for_kernel(std::forward<Given>(given)))...>,
+                  "corbel: a kernel must take one index for each dimension, and then one argument for each item of "
+                  "corbel::with(...). Declare a view as auto.");
+    Kernel()(detail::for_kernel(std::forward<Given>(given))...);
+  }
+};
+
 // A function's own copy of what its caller holds for a chunk, where that can then stay in registers.
 template <class State>
 [[gnu::always_inline]] inline State& held_again(State& state) noexcept {
   return state;  // NOLINT(bugprone-return-const-ref-from-parameter): never a temporary
 }
+// Without the view's bounds, which a kernel cannot ask for, and a worker would have to fetch from the loop's caller.
 template <class View>
 [[gnu::always_inline]] inline moving_view<View> held_again(moving_view<View>& held) noexcept {
-  return held;
+  if constexpr (CORBEL_CHECK_VIEWS) return held;
+  corbel_view needed{};
+  view_argument<View>::copy_address(held.view, needed);
+  return {View(needed, {}, nullptr), held.advance};
 }
 template <class State>
 [[gnu::always_inline]] inline in_registers<State> held_again(in_registers<State>& held) noexcept {
@@ -82,25 +120,25 @@ template <class State>
 template <std::size_t R, class... Items>
 struct by_kernel : by_points<R> {
   template <class Kernel, class... Held>
-  [[gnu::always_inline]] static void run(const corbel_chunk& chunk, const Kernel& body, Held&&... held) {
-    if (!call<Kernel>::run(chunk, false, held...)) general<false>(chunk, body, held...);
+  [[gnu::always_inline]] static void run(const corbel_chunk& chunk, const Kernel& /*body*/, Held&&... held) {
+    if (!call<Kernel>::run(chunk, false, held...)) general<Kernel, false>(chunk, detail::held_again(held)...);
   }
 
   template <class Kernel, class... Held>
-  [[gnu::always_inline]] static void run_dealt(const corbel_chunk& chunk, const Kernel& body, Held&&... held) {
-    if (!call<Kernel>::run(chunk, true, held...)) general<true>(chunk, body, held...);
+  [[gnu::always_inline]] static void run_dealt(const corbel_chunk& chunk, const Kernel& /*body*/, Held&&... held) {
+    if (!call<Kernel>::run(chunk, true, held...)) general<Kernel, true>(chunk, detail::held_again(held)...);
   }
 
  private:
   template <class Kernel>
   using call = kernel_call<Kernel, R, typename argument_for<std::remove_cvref_t<Items>, true>::type...>;
 
-  template <bool Dealt, class Kernel, class... Held>
-  CORBEL_GENERAL_VERSION static void general(const corbel_chunk& chunk, const Kernel& body, Held&... held) {
+  template <class Kernel, bool Dealt, class... Held>
+  CORBEL_GENERAL_VERSION static void general(const corbel_chunk& chunk, Held&&... held) {
     if constexpr (Dealt) {
-      by_points<R>::run_dealt(chunk, body, detail::held_again(held)...);
+      by_points<R>::run_dealt(chunk, general_body<Kernel>(), detail::held_again(held)...);
     } else {
-      by_points<R>::run(chunk, body, detail::held_again(held)...);
+      by_points<R>::run(chunk, general_body<Kernel>(), detail::held_again(held)...);
     }
   }
 };
@@ -172,7 +210,7 @@ struct each_kernel_chunk {
 
   template <class... States>
   [[gnu::always_inline]] void visit(index_t first, index_t last, in_registers<States>&&... held) const {
-    points.visit(first, last, [&](auto... at) { Kernel()(at..., held.get()...); });
+    points.visit(first, last, [&](auto... at) { general_body<Kernel>()(index_t{at}..., held.get()...); });
   }
 };
 
