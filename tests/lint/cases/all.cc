@@ -37,6 +37,7 @@ void use(auto&&...) {}
 #include "gpu-pointer.inc"
 #include "index-modified.inc"
 #include "indirection.inc"
+#include "jit-kernels.inc"
 #include "kernel-allocation.inc"
 #include "kernel-container.inc"
 #include "kernel-io.inc"

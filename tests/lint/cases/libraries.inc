@@ -47,6 +47,8 @@ int cudaMalloc(void**, unsigned long);
 namespace device {
 template <class Body>
 void launch(long, Body body) { body(0L); }
+template <class Item, class Body>
+void launch(long, Item item, Body body) { body(0L, item); }
 template <class Body>
 void launch(Kokkos::TeamThreadRangeBoundariesStruct, Body body) { body(0L); }
 }
