@@ -49,7 +49,7 @@ void time_function(Loop loop, Expected expected) {
   corbel::forall(space, with(out(x)), [](index_t i, auto to) { to(i) = point_at(i); });
   const double seconds = bench::median_seconds<41>([&] { loop(y, x); });
   for (index_t i = 0; i < points; i += 997)
-    bench::require(y.get(i) == expected(point_at(i)), "a value of the function");
+    bench::require(y.get(i) == expected(point_at(i)), "a value of the function");  // NOLINT(element-access): samples
   bench::report(seconds, points);
 }
 

@@ -32,7 +32,8 @@ std::string snippet(const source_range& of, source_files& sources, bool colour) 
   };
   const std::size_t start = up_to(of.column);
   const std::size_t end = up_to(of.end_line == of.line ? of.end_column : static_cast<int>(line.size()) + 1);
-  const std::string marks = "^" + std::string(end > start ? end - start - 1 : 0, '~');
+  std::string marks(end > start ? end - start : 1, '~');
+  marks.front() = '^';
   return fmt::format("{:>5} | {}\n      | {}{}\n", of.line, shown_source(line), std::string(start, ' '),
                      styled(marks, "1;32", colour));
 }
