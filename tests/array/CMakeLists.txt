@@ -15,7 +15,9 @@ set_tests_properties(random_arrays.6_locales_in_a_grid PROPERTIES TIMEOUT ${test
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(blas REQUIRED IMPORTED_TARGET blas)
-corbel_job_test(array_operations DISTRIBUTED SOURCES blas_test.cpp print_test.cpp reduce_test.cpp sparse_test.cpp)
+corbel_job_test(array_operations DISTRIBUTED SOURCES accumulator_test.cpp blas_test.cpp print_test.cpp reduce_test.cpp
+                                                     sparse_test.cpp)
+set_source_files_properties(accumulator_test.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(array_operations PRIVATE PkgConfig::blas)
 
 # Debian's NumPy is for Debian's Python, which need not be the first on the path.

@@ -113,7 +113,7 @@ inline constexpr bool may_link_iterations = !std::is_const_v<State> && !std::is_
 template <class View>
 inline constexpr bool may_link_iterations<moving_view<View>> = false;
 template <class State>
-inline constexpr bool may_link_iterations<in_registers<State>> = false;
+inline constexpr bool may_link_iterations<in_registers<State>> = may_link_iterations<State>;
 template <class T>
 inline constexpr bool may_link_iterations<lanes<T>> = false;
 
