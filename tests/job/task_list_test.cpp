@@ -1,9 +1,10 @@
-// A locale's list of its tasks, asked for as the agent does it. It needs no gRPC, so it runs under the sanitizers too.
+// A locale's tasks and profile, asked for as the agent does it. It needs no gRPC, so it runs under the sanitizers too.
 #include "rt/telemetry/task_list.hpp"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <bit>
 #include <csignal>
 #include <random>
 #include <thread>
@@ -111,6 +112,28 @@ TEST(TaskList, ABusyJobThatIsAskedAgainAndAgainEndsWellAndLeavesNoAnswer) {
   const test::outcome ended = job.wait();
   EXPECT_EQ(ended.status, 0) << ended.err;
   for (const std::string& page : pages) EXPECT_FALSE(read_answer(page, inquiry::tasks, 0, SIZE_MAX));
+}
+
+TEST(ProfileAnswer, OneIsCompleteAtItsTimeAndAnotherIsCutShortByTheEndOfABusyJob) {
+  child job(job_of("2", "2", {"churn"}));
+  ASSERT_EQ(job.read_line(), "ready");
+  const std::string page = list_pages(job.run_dir()).at(0);
+  const auto progress_of = [&](std::uint64_t asker) {
+    const std::optional<std::string> stored = read_file(profile_answer_path(page, asker));
+    return stored ? std::optional(static_cast<profile_progress>(stored->at(sizeof(answer_header)))) : std::nullopt;
+  };
+  const auto order_until = [&](const profile_order& order, profile_progress wanted) {
+    for (; progress_of(order.asker) != wanted; std::this_thread::sleep_for(20ms)) {
+      inquire(open_page_file(page, true).value(), inquiry::profile, std::bit_cast<std::uint64_t>(order));
+    }
+  };
+  order_until({profile_order::begin, 1, 997, 3'600'000}, profile_progress::under_way);
+  order_until({profile_order::begin, 2, 997, 300}, profile_progress::complete);
+  EXPECT_EQ(progress_of(1), profile_progress::under_way);
+  const test::outcome ended = job.wait();
+  EXPECT_EQ(ended.status, 0) << ended.err;
+  EXPECT_EQ(progress_of(1), profile_progress::cut_short);
+  EXPECT_EQ(progress_of(2), profile_progress::complete);
 }
 
 TEST(TaskList, AnAnswerGoesWithItsPage) {

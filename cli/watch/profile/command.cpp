@@ -54,6 +54,7 @@ std::vector<std::string> flaws_in(const agent::part_set& parts) {
     if (!part.flaw.empty()) by_reason[{part.bytes.empty(), part.flaw}].push_back(static_cast<unsigned>(locale));
   }
   std::vector<std::string> sentences;
+  sentences.reserve(by_reason.size());
   for (const auto& [reason, locales] : by_reason) {
     sentences.push_back(
         fmt::format("{} {} {}: {}.", locales.size() == 1 ? "Locale" : "Each of locales", rt::format_ranges(locales),
