@@ -7,6 +7,7 @@
 #include <map>
 
 #include "agent/rates.hpp"
+#include "cli/report/spellings.hpp"
 #include "cli/report/views.hpp"
 #include "cli/watch/arguments.hpp"
 #include "cli/watch/commands.hpp"
@@ -83,7 +84,8 @@ rt::profile::profile assemble_taken(agent::job_parts taken, const agent::job& ab
 void say_of_profile(std::string_view line) { rt::write_to_stderr(fmt::format("corbel: {}\n", line)); }
 
 // The summary has the flaws. Nobody need be reading it, since the profile is saved.
-void show_taken(const rt::profile::profile& whole, bool has_taken_output) {
+void show_taken(rt::profile::profile& whole, bool has_taken_output) {
+  report::unify_spellings(whole);
   const bool colour = rt::telemetry::is_colour_terminal(STDOUT_FILENO);
   if (!has_taken_output && rt::write_all(STDOUT_FILENO, summary_text(report::analysis(whole, false), false, colour))) {
     return;
@@ -114,7 +116,7 @@ void take_profile(const query_arguments& typed) {
   print_caveats(seen.notes);
   catch_interruptions();
   say_of_profile(fmt::format("recording job {} for {:g} s; Ctrl-C ends that early", rt::printable(about.id), seconds));
-  const rt::profile::profile whole =
+  rt::profile::profile whole =
       assemble_taken(agents->profile(about.id, seconds, hertz, [] { return interrupted_at != 0; }), about);
   const std::string path = save_taken_profile(whole, typed.output, profile_stem(about));
 
