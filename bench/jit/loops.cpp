@@ -150,15 +150,15 @@ double added_seconds(const char* name, Kernel body, Loop loop) {
   return added[added.size() / 2];
 }
 
-// The bodies do next to nothing, so that no gain hides the cost.
+// The bodies do next to nothing, so that no gain hides the cost. Each worker writes a cache line of its own.
 void overhead() {
   const index_t workers = corbel_num_workers();
-  const auto space = corbel::block(range{0, workers});
-  array<double> y{space, "y"};
+  array<double> y{corbel::block(range{0, 16 * workers}), "y"};
+  const auto space = y.domain().slice(range{0, workers});
   const auto view = y.ref().local(out);
   const std::vector<double> c = coefficients_of_order(120);
-  constexpr auto with_scalar = CORBEL_KERNEL((index_t i, auto to, double a) { to(i) = a; });
-  constexpr auto with_array = CORBEL_KERNEL((index_t i, auto to, auto a) { to(i) = a[1]; });
+  constexpr auto with_scalar = CORBEL_KERNEL((index_t i, auto to, double a) { to(16 * i) = a; });
+  constexpr auto with_array = CORBEL_KERNEL((index_t i, auto to, auto a) { to(16 * i) = a[1]; });
   const double most = std::max({
       added_seconds("local, a scalar", with_scalar,
                     [&](auto body) { corbel::forall(range{0, workers}, with(view, constant(c[0])), body); }),
@@ -169,8 +169,9 @@ void overhead() {
       added_seconds("domain, 121 numbers", with_array,
                     [&](auto body) { corbel::forall(space, with(out(y), constant(c)), body); }),
   });
-  bench::require(y.get(workers - 1) == c[1], "the result");
-  bench::report(most, 1);
+  bench::require(y.get(16 * (workers - 1)) == c[1], "the result");
+  // The runner takes only a positive time, and on several workers a kernel can come out ahead.
+  bench::report(std::max(most, 1e-9), 1);
 }
 
 // The first loop with new values, which waits for them. With `Fresh`, no earlier run has had these.

@@ -64,8 +64,12 @@ void apply(const operands& all, int n, int q) {
 
 void apply(const operands& all, int values, int points) {
   using corbel::constant;
+  // NOLINTBEGIN(clang-analyzer-core.*): it supposes that q * n is less than one of its factors
+  constexpr auto body =
+      CORBEL_KERNEL((index_t e, auto y, auto x, auto weights, auto basis, int n, int q){APPLY_TO_ELEMENT});
+  // NOLINTEND(clang-analyzer-core.*)
   corbel::forall(all.elements, with(all.y, all.x, all.weights, constant(all.basis), constant(values), constant(points)),
-                 CORBEL_KERNEL((index_t e, auto y, auto x, auto weights, auto basis, int n, int q){APPLY_TO_ELEMENT}));
+                 body);
 }
 
 #endif

@@ -146,7 +146,8 @@ class arrived_bytes {
 
 template <class T>
 struct carried<constant_array<T>> {
-  static void send(const constant_array<T>& values, encoder& request) {
+  // Where GCC 12 knows how full the request is, it warns wrongly of an overflow in the encoder's vector.
+  [[gnu::noinline]] static void send(const constant_array<T>& values, encoder& request) {
     request.put(borrowed_bytes{std::as_bytes(std::span(values.begin(), values.end()))});
   }
   using collector = nothing_to_collect;

@@ -80,8 +80,8 @@ struct kernel : Body {
 template <detail::index_set Indices, class... Items, class Body, class Text>
 void forall(const Indices& indices, schedule how, const detail::arguments<Items...>& given, kernel<Body, Text> /*body*/,
             site where = std::source_location::current()) {
-  const detail::each_kernel_chunk<Indices, kernel<Body, Text>, Items...> each{indices, detail::walk_of(indices)};
-  detail::run_chunks(how.over(each.points.positions()), given.items, each, where);
+  std::apply([&](const auto&... items) { detail::run_local_kernel<kernel<Body, Text>>(indices, how, where, items...); },
+             given.items);
 }
 
 template <detail::index_set Indices, class... Items, class Body, class Text>

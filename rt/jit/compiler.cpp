@@ -109,7 +109,7 @@ std::vector<std::string> compiler::command_for(const kernel_form& form, bool is_
   add({"-mcpu=native"});
 #endif
   // Only an inner loop that is unrolled whole lets the loop over the indices be vectorised, and GCC stops at 16 turns.
-  if (!is_clang_) add({"--param=max-completely-peel-times=128", "--param=max-completely-peeled-insns=600"});
+  if (!is_clang_) add({"--param=max-completely-peel-times=128"});
   if (is_exact) {
     add({"-ffp-contract=off"});
 #if defined(__x86_64__)

@@ -99,7 +99,7 @@ kernel_form form_of(const corbel_kernel_source& source) {
     refuse_form(form, "is not of the form (PARAMETERS) { BODY }");
   }
   form.body = text_of(body);
-  form.body_line = form.line + static_cast<std::uint32_t>(std::count(source.text, body[0].data(), '\n'));
+  form.body_line = form.line + static_cast<std::uint32_t>(std::count(source.text, &body[0].front(), '\n'));
 
   const std::vector<token_list> declared = split_at_commas(tokens.subspan(1, close - 1), true);
   const auto rank = static_cast<std::size_t>(source.rank);

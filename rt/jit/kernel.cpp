@@ -27,20 +27,20 @@ std::string_view bytes_of(const fixed_constant& constant, void* const* arguments
 }
 
 template <class Word>
-std::uint64_t word_at(const char* bytes) noexcept {
+std::uint64_t word_of(std::string_view bytes) noexcept {
   Word word;
-  std::memcpy(&word, bytes, sizeof word);
+  std::memcpy(&word, &bytes.front(), sizeof word);
   return word;
 }
 
 // All of a scalar, and the two ends of an array.
 std::uint64_t sample_of(std::string_view bytes) noexcept {
   if (bytes.size() > 8)
-    return word_at<std::uint64_t>(bytes.data()) * 3 + word_at<std::uint64_t>(bytes.end() - 8) + bytes.size();
-  if (bytes.size() == 8) return word_at<std::uint64_t>(bytes.data());
-  if (bytes.size() >= 4) return word_at<std::uint32_t>(bytes.data());
-  if (bytes.size() >= 2) return word_at<std::uint16_t>(bytes.data());
-  return bytes.empty() ? 0 : word_at<std::uint8_t>(bytes.data());
+    return word_of<std::uint64_t>(bytes) * 3 + word_of<std::uint64_t>({bytes.end() - 8, bytes.end()}) + bytes.size();
+  if (bytes.size() == 8) return word_of<std::uint64_t>(bytes);
+  if (bytes.size() >= 4) return word_of<std::uint32_t>(bytes);
+  if (bytes.size() >= 2) return word_of<std::uint16_t>(bytes);
+  return bytes.empty() ? 0 : word_of<std::uint8_t>(bytes);
 }
 
 // Tells most variants apart, and is quicker than a hash of every byte.

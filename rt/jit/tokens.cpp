@@ -114,7 +114,7 @@ std::vector<token_list> split_at_commas(token_list tokens, bool in_types) {
 
 std::string_view text_of(token_list tokens) noexcept {
   if (tokens.empty()) return {};
-  return {tokens.front().data(), tokens.back().data() + tokens.back().size()};
+  return {&tokens.front().front(), &tokens.back().back() + 1};
 }
 
 }  // namespace corbel::rt::jit

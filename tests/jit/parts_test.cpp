@@ -37,6 +37,7 @@ TEST(form, has_the_names_of_the_parameters) {
                   " const T, double* __restrict p) -> void\n{ p[n == 1] = '}'; R\"x(})\")x\"; pair = {}; // }\n}",
                   5));
   std::vector<std::string> names;
+  names.reserve(form.items.size());
   for (const item& each : form.items) names.push_back(each.name + (each.is_assigned ? "=" : ""));
   EXPECT_EQ(form.indices[0].name, "");
   EXPECT_THAT(names, ElementsAre("pair=", "", "n", "", "p"));

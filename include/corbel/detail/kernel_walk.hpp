@@ -98,18 +98,67 @@ struct general_body {
   }
 };
 
+// A view without its bounds, which a kernel cannot ask for, and a worker would have to fetch from the loop's caller.
+template <class View>
+class view_address;
+template <class T, std::size_t R, bool Strided>
+class view_address<local_view<T, R, Strided>> {
+  using view = local_view<T, R, Strided>;
+
+ public:
+  [[gnu::always_inline]] explicit view_address(const view& whole) noexcept {
+    corbel_view needed{};
+    view_argument<view>::copy_address(whole, needed);
+    base_ = needed.base;
+    for (std::size_t d = 0; d < strides_.size(); ++d) strides_[d] = needed.strides[d];
+  }
+
+  [[gnu::always_inline]] [[nodiscard]] view get() const noexcept {
+    corbel_view needed{};
+    needed.base = base_;
+    for (std::size_t d = 0; d < strides_.size(); ++d) needed.strides[d] = strides_[d];
+    return view(needed, {}, nullptr);
+  }
+
+ private:
+  void* base_;
+  [[no_unique_address]] std::array<std::int64_t, Strided ? R : R - 1> strides_;
+};
+
+template <class View>
+class loop_item<view_address<View>> {
+ public:
+  using state = const View;
+  loop_item(const view_address<View>& given, int /*parts*/) noexcept : address_(given) {}
+  [[nodiscard]] View start() const noexcept { return address_.get(); }
+  void finish(state& /*seen*/, int /*part*/) noexcept {}
+  void conclude() noexcept {}
+
+ private:
+  view_address<View> address_;
+};
+
+// What a local loop keeps for an item.
+template <class Item>
+const Item& for_local_kernel(const Item& item) noexcept {
+  return item;  // NOLINT(bugprone-return-const-ref-from-parameter): never a temporary
+}
+#if !CORBEL_CHECK_VIEWS
+template <class T, std::size_t R, bool Strided>
+auto for_local_kernel(const local_view<T, R, Strided>& view) noexcept {
+  return view_address<local_view<T, R, Strided>>(view);
+}
+#endif
+
 // A function's own copy of what its caller holds for a chunk, where that can then stay in registers.
 template <class State>
 [[gnu::always_inline]] inline State& held_again(State& state) noexcept {
   return state;  // NOLINT(bugprone-return-const-ref-from-parameter): never a temporary
 }
-// Without the view's bounds, which a kernel cannot ask for, and a worker would have to fetch from the loop's caller.
 template <class View>
 [[gnu::always_inline]] inline moving_view<View> held_again(moving_view<View>& held) noexcept {
   if constexpr (CORBEL_CHECK_VIEWS) return held;
-  corbel_view needed{};
-  view_argument<View>::copy_address(held.view, needed);
-  return {View(needed, {}, nullptr), held.advance};
+  return {view_address<View>(held.view).get(), held.advance};
 }
 template <class State>
 [[gnu::always_inline]] inline in_registers<State> held_again(in_registers<State>& held) noexcept {
@@ -203,16 +252,24 @@ struct each_kernel_chunk {
   }
 
  private:
-  template <class... States>
-  CORBEL_GENERAL_VERSION void general(index_t first, index_t last, in_registers<States>&&... held) const {
+  template <class... Held>
+  CORBEL_GENERAL_VERSION void general(index_t first, index_t last, Held&&... held) const {
     visit(first, last, detail::held_again(held)...);
   }
 
-  template <class... States>
-  [[gnu::always_inline]] void visit(index_t first, index_t last, in_registers<States>&&... held) const {
-    points.visit(first, last, [&](auto... at) { general_body<Kernel>()(index_t{at}..., held.get()...); });
+  template <class... Held>
+  [[gnu::always_inline]] void visit(index_t first, index_t last, Held&&... held) const {
+    points.visit(first, last,
+                 [&](auto... at) { general_body<Kernel>()(index_t{at}..., detail::for_body(held, 0)...); });
   }
 };
+
+template <class Kernel, class Indices, class... Items>
+void run_local_kernel(const Indices& indices, schedule how, site where, const Items&... items) {
+  const each_kernel_chunk<Indices, Kernel, Items...> each{indices, detail::walk_of(indices)};
+  const std::tuple<decltype(detail::for_local_kernel(items))...> kept{detail::for_local_kernel(items)...};
+  detail::run_chunks(how.over(each.points.positions()), kept, each, where);
+}
 
 }  // namespace detail
 }  // namespace v1
