@@ -15,6 +15,9 @@ void faults(array<double>& a, array<index_t>& map, double* raw) {
   const auto named = CORBEL_KERNEL((index_t i, double* y) { y[i] = *new double; });  // finds kernel-allocation `new`
   forall(all, with(raw), named);
   device::launch(n, raw, CORBEL_KERNEL((index_t i, double* y) { y[i] = 0; }));  // finds gpu-pointer `y[i]`
+  forall(all, with(raw, constant(2)), CORBEL_KERNEL((index_t, double* y, int step) {
+           y[0] += step;  // finds shared-write `y[0]`
+         }));
   use(total);
 }
 

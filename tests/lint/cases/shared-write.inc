@@ -66,6 +66,99 @@ void races(double* p, stats* s, std::vector<double>& v, array<double>& a, int k)
   });
 }
 
+template <class Body>
+void each_index(Body body) { forall(all, [&](index_t i) { body(i); }); }
+template <class Body>
+void each_pair(Body body) { each_index([&](index_t i) { body(i, i + 1); }); }
+struct tally {
+  void operator()(double term) { total += term; }  // finds shared-write `total`
+  double total;
+};
+struct own_tally {
+  void operator()(double term) { total += term; }
+  double total;
+};
+auto adder_to(double& total) { return [&total](double term) { total += term; }; }
+
+void through_closures(double* p, std::vector<double>& v) {
+  double sum = 0;
+  each_index([&](index_t i) { sum += i; });              // finds shared-write `sum`
+  each_index([&](auto i) { v.push_back(i); });           // finds shared-write `v.`
+  each_index([&](index_t i) { ++v[int(p[i])]; });        // finds shared-write `++`
+  each_pair([&](index_t i, index_t j) { sum = i * j; });  // finds shared-write `sum`
+  const auto third = [&](double term) { sum += term; };  // finds shared-write `sum`
+  each_pair([&](index_t i, index_t) { third(i); });
+  const auto add = [&](double term) { sum += term; };  // finds shared-write `sum`
+  auto next = [count = 0]() mutable { return ++count; };  // finds shared-write `++`
+  tally shared;
+  forall(all, [&](index_t i) { add(i); shared(next()); });
+  const auto given = [&](double term) { sum += term; };  // finds shared-write `sum`
+  forall(all, with(given), [](index_t i, auto call) { call(i); });
+  const auto in_coforall = [&] { sum += 1; };  // finds shared-write `sum`
+  coforall(4, [&](index_t) { in_coforall(); });
+  const auto in_tasks = [&] { sum += 1; };  // finds shared-write `sum`
+  sync([&](scope& tasks) {
+    for (int t = 0; t < 4; ++t) tasks.begin([&] { in_tasks(); });
+  });
+}
+
+void closures_without_races(double* p) {
+  double sum = 0;
+  corbel::mutex guard;
+  each_index([&](index_t i) { double own = 0; own += i; p[i] = own; });
+  each_index([&](index_t i) { if (i == 0) sum = 1; });
+  each_index([&](index_t i) { const std::lock_guard held(guard); sum += i; });
+  const auto add = [&](double term) { sum += term; };
+  const auto clear = [](double* at, double& value) { at[0] = value = 0; };
+  const auto apply = [](auto call) { call(); };
+  forall(all, with(p), [&](index_t i, double* q) {
+    double own = 0;
+    clear(q + i, own);
+    apply([&] { own += 1; });
+    adder_to(own)(1);
+    own_tally mine;
+    mine(1);
+    if (i == 0) add(1);
+  });
+  forall(all, [&](index_t i) { const std::lock_guard held(guard); add(i); });
+  forall(all, with(per_task([] { return own_tally(); })), [](index_t i, own_tally& mine) { mine(i); });
+  sync([&](scope& tasks) {
+    for (int t = 0; t < 4; ++t) {
+      const auto set = [p, t] { p[t] = 1; };
+      tasks.begin([set] { set(); });
+    }
+  });
+}
+
+struct outputs {
+  double* values;
+  int count;
+};
+
+void through_with(double* p, stats* s, std::vector<double>& v, std::span<double> part, outputs both) {
+  forall(all, with(p, s, &v, part, both), [](index_t i, auto q, stats* const& t, auto* list, std::span<double> some, outputs to) {
+    q[0] += 1;           // finds shared-write `q[0]`
+    *q = 1;              // finds shared-write `*q`
+    ++q[int(q[i])];      // finds shared-write `++`
+    t->hits++;           // finds shared-write `t->`
+    list->push_back(1);  // finds shared-write `list`
+    some[0] = 1;         // finds shared-write `some`
+    to.values[0] = 1;    // finds shared-write `to.`
+    q[i] = some[i] = to.values[i] = 1;
+    t->safe++;
+  });
+  forall(all, with(p, per_task([] { return 0; })), [](index_t, double* q, int&) { q[0] = 1; });  // finds shared-write `q[0]`
+  forall(all, with(p, part, both), [](index_t i, double* q, std::span<double> some, outputs to) {
+    q += i;
+    some = some.subspan(i);
+    to.values += i;
+    q[0] = some[0] = to.values[0] = to.count = 1;
+  });
+  forall(all, with(per_task([p] { return p + this_worker(); })), [](index_t, double* own) { own[0] += 1; });
+  const auto scratch = per_task([] { return std::vector<double>(1); });
+  forall(all, with(scratch), [](index_t, std::span<double> own) { own[0] += 1; });
+}
+
 struct solver {
   void step() {
     forall(all, [this](index_t i) { residual += i; });  // finds shared-write `residual`
