@@ -115,9 +115,9 @@ tool_output clang_query::run(std::string_view script_text, const std::filesystem
   std::vector<std::string> words{program_, "-f", "/dev/stdin", file, "--"};
   words.insert(words.end(), flags.begin(), flags.end());
   // No warnings, not even those that Clang makes errors and GCC does not. Places are real ones, whatever #line says.
-  words.insert(words.end(), {"-x", "c++", "-w", "-Wno-everything", "--system-header-prefix=corbel/",
-                             "-fno-color-diagnostics", "-fdiagnostics-print-source-range-info", "-ftabstop=1",
-                             "-ferror-limit=5", "-Xclang", "-fno-diagnostics-use-presumed-location"});
+  words.insert(words.end(),
+               {"-x", "c++", "-w", "-Wno-everything", "-fno-color-diagnostics", "-fdiagnostics-print-source-range-info",
+                "-ftabstop=1", "-ferror-limit=5", "-Xclang", "-fno-diagnostics-use-presumed-location"});
   return run_tool(std::move(words), file_limit, script_text, folder);
 }
 

@@ -2,6 +2,8 @@
 #include "cli/lint/flags.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <initializer_list>
 #include <utility>
 
@@ -66,7 +68,8 @@ std::string ask_compiler(const std::string& compiler, const char* question) {
 // These change predefined macros or the language. Others of their kind change only the code that is made.
 bool bears_on_meaning(std::string_view flag) {
   if (flag.starts_with("-m")) return flag != "-mllvm";
-  if (!flag.starts_with("-f")) return flag.starts_with("-O") || flag == "-pthread";
+  if (!flag.starts_with("-f"))
+    return flag.starts_with("-O") || is_among(flag, {"-pthread", "-ansi", "-trigraphs", "-undef"});
   flag.remove_prefix(flag.starts_with("-fno-") ? 5 : 2);
   return is_among(flag, {"exceptions",
                          "rtti",
@@ -95,6 +98,63 @@ bool bears_on_meaning(std::string_view flag) {
                          {"template-depth", "constexpr-depth", "constexpr-steps", "bracket-depth", "openmp-version"});
 }
 
+struct long_form {
+  std::string_view name;
+  std::string_view short_name;
+  bool is_joined = false;  // to its value, in the short form
+};
+
+// Those with a value, which follows an = or is the next word. The last three are nvcc's.
+constexpr auto long_forms = std::to_array<long_form>({{"--define-macro", "-D"},
+                                                      {"--undefine-macro", "-U"},
+                                                      {"--include-directory", "-I"},
+                                                      {"--include-directory-after", "-idirafter"},
+                                                      {"--include-prefix", "-iprefix"},
+                                                      {"--include-with-prefix", "-iwithprefix"},
+                                                      {"--include-with-prefix-after", "-iwithprefix"},
+                                                      {"--include-with-prefix-before", "-iwithprefixbefore"},
+                                                      {"--include", "-include"},
+                                                      {"--imacros", "-imacros"},
+                                                      {"--language", "-x"},
+                                                      {"--output", "-o"},
+                                                      {"--for-linker", "-Xlinker"},
+                                                      {"--for-assembler", "-Xassembler"},
+                                                      {"--std", "-std=", true},
+                                                      {"--stdlib", "-stdlib=", true},
+                                                      {"--machine", "-m", true},
+                                                      {"--include-path", "-I"},
+                                                      {"--pre-include", "-include"},
+                                                      {"--system-include", "-isystem"}});
+
+// For a long form that takes no further word. Any other word stays as it is.
+std::string short_switch(const std::string& word) {
+  if (word == "--no-standard-includes") return "-nostdinc";
+  if (word == "--optimize") return "-O";
+  if (word.starts_with("--optimize=")) return "-O" + word.substr(word.find('=') + 1);
+  if (word.starts_with("--machine-")) return "-m" + word.substr(word.find('-', 2) + 1);
+  if (is_among(word, {"--ansi", "--trigraphs", "--pthread"})) return word.substr(1);
+  // GCC reads any other --name as -fname.
+  if (word.starts_with("--") && bears_on_meaning("-f" + word.substr(2))) return "-f" + word.substr(2);
+  return word;
+}
+
+flag_list in_short_forms(const flag_list& words) {
+  flag_list all;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const std::string& word = words[at];
+    const std::size_t equals = word.find('=');
+    const auto* const form = std::ranges::find(long_forms, std::string_view(word).substr(0, equals), &long_form::name);
+    if (form == long_forms.end() || (equals == std::string::npos && at + 1 == words.size())) {
+      all.push_back(short_switch(word));
+      continue;
+    }
+    all.emplace_back(form->short_name);
+    if (!form->is_joined) all.emplace_back();
+    all.back() += equals == std::string::npos ? words[++at] : word.substr(equals + 1);
+  }
+  return all;
+}
+
 // Clang 16 has only the provisional names, and nothing after C++23.
 std::string standard_for(std::string flag, int clang_version) {
   if (flag.ends_with("++26") || flag.ends_with("++2c"))
@@ -109,8 +169,11 @@ struct sorted_flags {
   flag_list optional;
 };
 
-sorted_flags sort_flags(const flag_list& words, int clang_version) {
-  const names with_value{"-I", "-D", "-U", "-isystem", "-iquote", "-idirafter", "-imacros", "-isysroot", "--sysroot"};
+sorted_flags sort_flags(const flag_list& given, int clang_version) {
+  const flag_list words = in_short_forms(given);
+  const names with_value{"-I",          "-D",        "-U",        "-isystem", "-iquote",      "-idirafter",
+                         "-imacros",    "-isysroot", "--sysroot", "-iprefix", "-iwithprefix", "-iwithprefixbefore",
+                         "-cxx-isystem"};
   sorted_flags sorted;
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string& word = words[at];
@@ -125,7 +188,7 @@ sorted_flags sort_flags(const flag_list& words, int clang_version) {
                            {"-Xclang", "-include", "-Xclang", word == "-include" ? value() : word.substr(8)});
     } else if (word == "-target" || word.starts_with("--target=")) {
       sorted.target = {word == "-target" ? "--target=" + value() : word};
-    } else if (starts_with_any(word, {"-std=", "--std="})) {
+    } else if (word.starts_with("-std=")) {
       sorted.needed.push_back(standard_for(word, clang_version));
     } else if (starts_with_any(word, with_value) || starts_with_any(word, {"-nostdinc", "-stdlib=", "--gcc-"})) {
       sorted.needed.push_back(word);
@@ -140,15 +203,58 @@ sorted_flags sort_flags(const flag_list& words, int clang_version) {
 
 }  // namespace
 
+bool is_cpp_source(const std::filesystem::path& file) {
+  return is_among(file.extension().string(), {".cpp", ".cc", ".cxx", ".c++", ".C", ".cp", ".CPP", ".CC", ".CXX", ".C++",
+                                              ".cppm", ".ccm", ".cxxm", ".c++m", ".ixx"});
+}
+
 bool is_cpp(const compile_command& command) {
-  const flag_list& words = command.words;
+  const flag_list words = in_short_forms(command.words);
+  std::string language = "none";
   for (std::size_t at = 0; at < words.size(); ++at) {
-    if (!words[at].starts_with("-x")) continue;
-    const std::string language = words[at] == "-x" && at + 1 < words.size() ? words[at + 1] : words[at].substr(2);
-    // Intel's -xHost names a CPU.
-    if (words[at] == "-x" || starts_with_any(language, {"c++", "cuda", "hip"})) return language == "c++";
+    // A language holds for the files that follow it.
+    if (words[at].ends_with(command.file.filename().string()) && language != "none") break;
+    if (words[at] == "-x" && at + 1 < words.size()) {
+      language = words[++at];
+    } else if (is_among(words[at], {"-xc", "-xnone"}) || starts_with_any(words[at], {"-xc++", "-xcu", "-xhip"})) {
+      // Not every such flag: Intel's -xHost names a CPU.
+      language = words[at].substr(2);
+    }
   }
-  return is_among(command.file.extension().string(), {".cpp", ".cc", ".cxx", ".c++", ".C", ".cp", ".CPP"});
+  if (language != "none") return language.starts_with("c++");
+  const std::string extension = command.file.extension();
+  if (is_cpp_source(command.file) || is_among(extension, {".ii", ".hpp", ".hh", ".hxx", ".h++", ".H"})) return true;
+  // A driver for C++ takes C's files as C++ too.
+  const std::string driver = std::filesystem::path(compiler_of(command)).filename();
+  const bool drives_cpp = driver.find("++") != std::string::npos || driver.find("cxx") != std::string::npos ||
+                          driver.ends_with("CC") || driver.ends_with("icpc") || driver.ends_with("icpx");
+  return drives_cpp && is_among(extension, {".c", ".h", ".i"});
+}
+
+flag_list marks_of_corbel(const flag_list& flags, const std::filesystem::path& folder) {
+  flag_list searched;
+  for (std::size_t at = 0; at < flags.size(); ++at) {
+    for (const std::string_view flag : {"-I", "-iquote"}) {
+      if (!flags[at].starts_with(flag)) continue;
+      searched.push_back(flags[at] == flag && at + 1 < flags.size() ? flags[at + 1] : flags[at].substr(flag.size()));
+    }
+  }
+  if (const char* const more = std::getenv("CPATH"); more != nullptr) {
+    for (const std::string_view each : split(more, ':')) searched.emplace_back(each);
+  }
+  // One by one, since the project may have a folder named corbel too, or keep its own headers beside Corbel's folder.
+  flag_list marks;
+  for (const std::string& each : searched) {
+    const std::filesystem::path headers = folder / each / "corbel";
+    std::error_code unreadable;
+    if (!std::filesystem::exists(headers / "corbel.hpp", unreadable)) continue;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(
+             headers, std::filesystem::directory_options::skip_permission_denied, unreadable)) {
+      if (entry.is_directory(unreadable)) continue;
+      marks.push_back("--system-header-prefix=corbel/" + entry.path().lexically_relative(headers).string());
+    }
+  }
+  return marks;
 }
 
 const flag_list& flag_translator::implied_by(const std::string& compiler) {

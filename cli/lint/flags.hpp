@@ -11,7 +11,14 @@
 
 namespace corbel::cli::lint {
 
+// By the file's name alone.
+bool is_cpp_source(const std::filesystem::path& file);
+
+// Whether the compiler takes the file as C++.
 bool is_cpp(const compile_command& command);
+
+// More flags, which make system headers of Corbel's own and of no others, if `flags` lead to them with -I or the like.
+std::vector<std::string> marks_of_corbel(const std::vector<std::string>& flags, const std::filesystem::path& folder);
 
 // It asks the tools few questions, and remembers the answers.
 class flag_translator {

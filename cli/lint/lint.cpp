@@ -67,6 +67,9 @@ struct profile {
   std::vector<rule> rules;
   script queries;
   std::string text;
+  bool is_used = false;
+  bool missed_a_file = false;
+  std::set<std::string, std::less<>> called_loops;  // of those that the config names
 };
 
 // One run of clang-query.
@@ -74,18 +77,22 @@ struct unit {
   std::filesystem::path file;
   std::filesystem::path folder;
   std::vector<std::string> flags;
-  const profile* by;
+  profile* by;
 };
 
 class linter {
  public:
   explicit linter(const arguments& typed) : typed_(typed), queries_(folder_of_queries()) {}
 
-  profile& profile_for(const std::filesystem::path& folder) {
-    std::filesystem::path file =
+  [[nodiscard]] std::filesystem::path config_for(const std::filesystem::path& folder) const {
+    const std::filesystem::path file =
         typed_.config.empty() ? nearest_config(folder) : std::filesystem::absolute(typed_.config);
     // A generated file, or a unity build's, may lie outside the project.
-    if (file.empty()) file = nearest_config(resolved("."));
+    return file.empty() ? nearest_config(resolved(".")) : file;
+  }
+
+  profile& profile_for(const std::filesystem::path& folder) {
+    const std::filesystem::path file = config_for(folder);
     const auto [entry, is_new] = profiles_.try_emplace(file);
     profile& made = entry->second;
     if (is_new) {
@@ -109,8 +116,9 @@ class linter {
     const selection chosen = select_files(typed_, install_prefix());
     const clang_query tool(typed_.clang_query);
     plan(chosen, tool);
-    for (const std::string& remark : chosen.remarks) say("corbel: " + remark + "\n");
+    for (const std::string& each : chosen.remarks) remark(each);
     check_all(tool);
+    remark_on_uncalled_loops();
 
     results_.findings = found_.in_order();
     for (auto& [file, why] : unchecked_) results_.unchecked.push_back({file, std::move(why)});
@@ -133,32 +141,75 @@ class linter {
     if (!typed_.is_quiet) rt::write_to_stderr(text);
   }
 
+  void remark(const std::string& text) const { say("corbel: " + rt::printable(text) + "\n"); }
+
+  // Without making a profile, whose rules would be read and verified.
+  bool is_excluded(const std::filesystem::path& source) {
+    const std::filesystem::path file = config_for(source.parent_path());
+    const auto [entry, is_new] = configs_.try_emplace(file);
+    if (is_new && !file.empty()) entry->second = read_config(file);
+    return entry->second.excludes(source);
+  }
+
+  void count_skipped(const selection& chosen) {
+    for (const std::filesystem::path& file : chosen.not_cpp) {
+      (is_excluded(file) ? results_.excluded : results_.not_cpp).insert(file);
+    }
+    for (const std::filesystem::path& file : chosen.without_command) {
+      if (is_excluded(file)) continue;
+      results_.without_command.insert(file);
+      remark(fmt::format("no compile command for {}; name the file to check it", short_name(file)));
+    }
+  }
+
+  // A misspelt name would leave every such loop unchecked, and the run clean.
+  void remark_on_uncalled_loops() const {
+    for (const auto& [file, each] : profiles_) {
+      if (!each.is_used || each.missed_a_file) continue;
+      for (const std::vector<std::string>* names : {&each.project.loops, &each.project.gpu_loops}) {
+        for (const std::string& name : *names) {
+          if (each.called_loops.contains(name)) continue;
+          remark(fmt::format("{} names the loop \"{}\", which no checked file calls", short_name(file), name));
+        }
+      }
+    }
+  }
+
   void plan(const selection& chosen, const clang_query& tool) {
     flag_translator translator(tool);
     std::set<std::pair<std::filesystem::path, std::vector<std::string>>> planned;
     std::set<std::filesystem::path> files;
     for (const auto& [command, is_named] : chosen.entries) {
       profile& by = profile_for(command.file.parent_path());
-      if (by.project.excludes(command.file)) {
-        if (is_named)
-          say(rt::printable(
-                  fmt::format("corbel: {} excludes {}", short_name(by.project.file), short_name(command.file))) +
-              "\n");
+      const auto excludes = [&](const std::filesystem::path& file) { return by.project.excludes(file); };
+      // A unity build's file is parsed for the sake of the sources that it includes.
+      if (excludes(command.file) && std::ranges::all_of(included_sources(command), excludes)) {
+        if (is_named) remark(fmt::format("{} excludes {}", short_name(by.project.file), short_name(command.file)));
+        results_.excluded.insert(command.file);
         continue;
       }
+      by.is_used = true;
       files.insert(command.file);
       std::vector<std::string> flags;
       try {
         flags = translator.translate(command);
       } catch (const rt::failure& problem) {
         unchecked_.emplace(command.file, problem.what());
+        by.missed_a_file = true;
         continue;
       }
       flags.insert(flags.end(), typed_.extra_flags.begin(), typed_.extra_flags.end());
       if (planned.emplace(command.file, flags).second) units_.push_back({command.file, command.folder, flags, &by});
     }
     results_.files = files.size();
+    count_skipped(chosen);
     prepare_rules(tool);
+    if (files.empty()) {
+      throw usage_error(fmt::format("no file was checked: the config excludes {}\n  See \"exclude\" in {}.",
+                                    rt::format_count(results_.excluded.size(), "file"),
+                                    rt::printable(short_name(profiles_.rbegin()->first))));
+    }
+    if (results_.rules.empty()) throw usage_error("no file was checked: the config disables every rule");
   }
 
   void prepare_rules(const clang_query& tool) {
@@ -199,7 +250,9 @@ class linter {
     printed_matches printed;
     std::string failure;
     try {
-      const tool_output output = tool.run(work.by->text, work.file, work.flags, work.folder);
+      std::vector<std::string> flags = marks_of_corbel(work.flags, work.folder);
+      flags.insert(flags.end(), work.flags.begin(), work.flags.end());
+      const tool_output output = tool.run(work.by->text, work.file, flags, work.folder);
       printed = read_matches(output.out, work.folder);
       if (has_compiler_error(output)) {
         failure = fmt::format("Clang {} cannot parse it\n{}", tool.version(), rt::trimmed(compiler_errors(output.err)));
@@ -212,8 +265,14 @@ class linter {
     }
     const std::lock_guard held(progress_);
     if (failure.empty()) {
-      for (const match& each : printed.all) found_.add(each, work.by->queries.checks, work.by->project);
+      for (const match& each : printed.all) {
+        found_.add(each, work.by->queries.checks, work.by->project);
+        for (const auto& [name, place] : each) {
+          if (name.starts_with(loop_mark)) work.by->called_loops.insert(name.substr(loop_mark.size()));
+        }
+      }
     } else {
+      work.by->missed_a_file = true;
       // What matches in a broken tree is not to be trusted.
       unchecked_.emplace(work.file, std::move(failure));
     }
@@ -226,10 +285,11 @@ class linter {
   const std::filesystem::path queries_;
   const bool shows_bar_ = rt::telemetry::is_colour_terminal(STDERR_FILENO);
   std::map<std::filesystem::path, profile> profiles_;  // by the config's file
+  std::map<std::filesystem::path, config> configs_;    // likewise, for files that are skipped
   std::vector<unit> units_;
   results results_;
 
-  // While threads run, under `progress_`.
+  // While threads run, under `progress_`, as is what they note in a profile.
   std::mutex progress_;
   source_files sources_;
   finding_set found_{sources_};

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
+#include <set>
 #include <span>
 #include <string>
 
@@ -14,6 +16,10 @@ struct results {
   std::vector<finding> findings;
   std::size_t files = 0;
   std::vector<unchecked_file> unchecked;
+  // The files that were skipped.
+  std::set<std::filesystem::path> excluded;
+  std::set<std::filesystem::path> not_cpp;
+  std::set<std::filesystem::path> without_command;
 
   // Those that no NOLINT excuses.
   [[nodiscard]] std::size_t warnings() const;

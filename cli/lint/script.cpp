@@ -43,6 +43,12 @@ class composer {
     for (std::size_t number = 0; number < made_.checks.size(); ++number) {
       add_search(number, modes.at(made_.checks[number].skips_implicit_code ? 1 : 0));
     }
+    for (const std::vector<std::string>* names : {&project_.loops, &project_.gpu_loops}) {
+      for (const std::string& name : *names) {
+        modes[0].calls +=
+            fmt::format(R"(, callExpr(callee(functionDecl(hasName("{0}")))).bind("{1}{0}"))", name, loop_mark);
+      }
+    }
     add("set bind-root ", "false", {});
     add_match(modes[0]);
     add("set traversal ", "IgnoreUnlessSpelledInSource", {});

@@ -13,6 +13,8 @@ namespace corbel::cli::lint {
 
 // A match of check number N binds its node to this, followed by N.
 constexpr std::string_view check_mark = "@";
+// A call of a loop that the config names is bound to this, followed by that name.
+constexpr std::string_view loop_mark = "loop ";
 
 struct script {
   struct command {

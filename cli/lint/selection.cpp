@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 #include <utility>
 
 #include "cli/job_options.hpp"
@@ -54,7 +55,68 @@ const compile_command& nearest_command(const std::vector<compile_command>& all, 
   return *std::ranges::max_element(all, {}, nearness);
 }
 
+bool is_source(const std::filesystem::path& file) {
+  const std::filesystem::path extension = file.extension();
+  return is_cpp_source(file) || extension == ".c" || extension == ".cu" || extension == ".hip";
+}
+
+// Hidden folders and build trees hold none of the project's own.
+std::set<std::filesystem::path> sources_in(const std::filesystem::path& folder) {
+  std::set<std::filesystem::path> sources;
+  std::error_code unreadable;
+  std::filesystem::recursive_directory_iterator walk(folder, std::filesystem::directory_options::skip_permission_denied,
+                                                     unreadable);
+  for (const std::filesystem::directory_entry& entry : walk) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with('.') || name == "CMakeFiles" || is_there(entry.path() / "CMakeCache.txt")) {
+      walk.disable_recursion_pending();
+    } else if (is_source(entry.path()) && entry.is_regular_file(unreadable)) {
+      sources.insert(resolved(entry.path()));
+    }
+  }
+  return sources;
+}
+
+// For a named folder: the files elsewhere that include its sources, and the sources that nothing compiles.
+void add_rest_of(const std::filesystem::path& folder, const std::vector<compile_command>& all,
+                 const std::string& target, selection& chosen) {
+  std::set<std::filesystem::path> rest = sources_in(folder);
+  for (const compile_command& each : all) rest.erase(each.file);
+  if (rest.empty()) return;
+  std::set<std::filesystem::path> lacking = rest;
+  for (const compile_command& each : all) {
+    const std::vector<std::filesystem::path> parts = included_sources(each);
+    for (const std::filesystem::path& part : parts) lacking.erase(part);
+    const bool has_some = std::ranges::any_of(parts, [&](const auto& part) { return rest.contains(part); });
+    if (!has_some || !is_of_target(each, target)) continue;
+    if (is_cpp(each)) {
+      chosen.entries.push_back({each, false});
+    } else {
+      chosen.not_cpp.insert(each.file);
+    }
+  }
+  // What is in no target is not in that one.
+  if (target.empty()) chosen.without_command.merge(lacking);
+}
+
 }  // namespace
+
+std::vector<std::filesystem::path> included_sources(const compile_command& command) {
+  std::vector<std::filesystem::path> sources;
+  std::ifstream text(command.file);
+  for (std::string line; std::getline(text, line);) {
+    const std::string_view directive = rt::trimmed(line);
+    if (!directive.starts_with('#') || !rt::trimmed(directive.substr(1)).starts_with("include")) continue;
+    const std::size_t open = directive.find_first_of("\"<");
+    if (open == std::string_view::npos) continue;
+    const std::filesystem::path name = directive.substr(open + 1, directive.find_first_of("\">", open + 1) - open - 1);
+    if (!is_source(name)) continue;
+    // CMake writes whole paths, and Meson paths from the build's folder.
+    const std::filesystem::path beside = command.file.parent_path() / name;
+    sources.push_back(resolved(is_there(beside) ? beside : command.folder / name));
+  }
+  return sources;
+}
 
 selection select_files(const arguments& typed, const std::filesystem::path& prefix) {
   const std::vector<std::string>& named = typed.files;
@@ -73,6 +135,12 @@ selection select_files(const arguments& typed, const std::filesystem::path& pref
     for (const compile_command& each : cpp) {
       if (is_within(each.file, place)) chosen.entries.push_back({each, each.file == place});
     }
+    for (const compile_command& each : all) {
+      if (is_within(each.file, place) && is_of_target(each, typed.target) && !is_cpp(each))
+        chosen.not_cpp.insert(each.file);
+    }
+    if (!named.empty() && !all.empty() && std::filesystem::is_directory(place))
+      add_rest_of(place, all, typed.target, chosen);
     return chosen.entries.size() != before;
   };
   const auto require_database = [&] {
@@ -100,9 +168,12 @@ selection select_files(const arguments& typed, const std::filesystem::path& pref
       guess = nearest_command(cpp, file);
       source = "the flags of " + short_name(std::exchange(guess.file, file));
     }
-    chosen.remarks.push_back(
-        rt::printable(fmt::format("no compile command for {}; using {}", short_name(file), source)));
+    chosen.remarks.push_back(fmt::format("no compile command for {}; using {}", short_name(file), source));
     chosen.entries.push_back({std::move(guess), true});
+  }
+  for (const selection::entry& each : chosen.entries) {
+    chosen.not_cpp.erase(each.command.file);
+    chosen.without_command.erase(each.command.file);
   }
   return chosen;
 }

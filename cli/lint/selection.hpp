@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,14 @@ struct selection {
 
   std::vector<entry> entries;        // a file that is compiled in several ways has several
   std::vector<std::string> remarks;  // each says where a file's flags had to be guessed
+
+  // What was asked for too, but is left out.
+  std::set<std::filesystem::path> not_cpp;
+  std::set<std::filesystem::path> without_command;  // sources in a named folder
 };
+
+// The sources that the command's file includes, as a unity build's does.
+std::vector<std::filesystem::path> included_sources(const compile_command& command);
 
 // Without `build` a database is looked for, and without `files` all its C++ is meant. Throws a usage_error rather than
 // select nothing. `prefix` is where Corbel is installed.

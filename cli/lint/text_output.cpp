@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cli/lint/output.hpp"
 #include "cli/lint/words.hpp"
@@ -46,6 +47,17 @@ std::string diagnostic(const source_range& where, bool is_note, std::string_view
                      rt::printable(text), snippet(where, sources, colour));
 }
 
+// As "2 .cu, 1 .f90".
+std::string counted_by_extension(const std::set<std::filesystem::path>& files) {
+  std::map<std::string, std::size_t> counts;
+  for (const std::filesystem::path& file : files) ++counts[file.has_extension() ? file.extension() : file.filename()];
+  std::string text;
+  for (const auto& [extension, count] : counts) {
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, rt::printable(extension));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::size_t results::warnings() const {
@@ -70,6 +82,14 @@ std::string summary_text(const results& of) {
   if (notes != 0) text += " and " + rt::format_count(notes, "note");
   text += " in " + rt::format_count(of.files - of.unchecked.size(), "file");
   if (excused != 0) text += fmt::format("; {} marked NOLINT", rt::format_count(excused));
+  const auto tell_skipped = [&](const std::set<std::filesystem::path>& files, std::string_view why) {
+    if (files.empty()) return;
+    text +=
+        fmt::format("; skipped {} {} ({})", rt::format_count(files.size(), "file"), why, counted_by_extension(files));
+  };
+  tell_skipped(of.not_cpp, "not compiled as C++");
+  tell_skipped(of.without_command, "with no compile command");
+  tell_skipped(of.excluded, "that the config excludes");
   if (!of.unchecked.empty())
     text += fmt::format("; {} COULD NOT BE CHECKED", rt::format_count(of.unchecked.size(), "file"));
   return text;

@@ -183,6 +183,19 @@ class Failures(Project):
         shutil.rmtree(self.root / "build")
         self.refused("found no compile_commands.json")
 
+    def test_a_config_that_leaves_nothing_to_check_is_an_error(self) -> None:
+        self.configure(exclude=["a.cpp"])
+        self.refused("no file was checked: the config excludes 1 file")
+        self.refused("no file was checked", "-q", "a.cpp")
+        self.configure(disable=[line.split()[0] for line in self.lint(0, "--list").stdout.splitlines()])
+        self.refused("the config disables every rule")
+
+    def test_a_loop_that_nothing_calls_is_remarked_on(self) -> None:
+        self.configure(loops=["each", "eahc"], gpu_loops=["app::each"])
+        self.assertEqual(self.lint(1).stderr.splitlines()[1:-1], [
+            f'corbel: .corbel-lint.json names the loop "{name}", which no checked file calls'
+            for name in ("eahc", "app::each")])
+
     def test_a_bad_database_is_refused(self) -> None:
         for text, reason in [('[{"file": ', "line 1, column 11"), ("{}", "must be a list"), ("[1]", "entry 1 needs"),
                              ('[{"file": "a.cpp", "directory": ".", "arguments": [1]}]', "as a list of strings")]:
@@ -230,6 +243,57 @@ class Commands(Project):
         before = set(self.root.rglob("*"))
         self.assertEqual(self.found(), [THE_RACE])
         self.assertEqual(set(self.root.rglob("*")), before)
+
+    def test_long_forms_of_flags_count(self) -> None:
+        self.write("first/loop.hpp", LOOP)
+        self.write("last/total.hpp", "int total;\n")
+        self.write("build/macros.hpp", "#define THREE 3\n")
+        self.write("a.cpp", "#include <total.hpp>\n\nvoid f() { each(9, [](int i) { total += i; }); }\n"
+                   "static_assert(ONE + TWO == THREE && __cplusplus == 202002L && __OPTIMIZE__ && char(-1) > 0);\n"
+                   "int GONE;\n")
+        self.compile("a.cpp", command="g++ --define-macro=ONE=1 --define-macro TWO=2 -DGONE=0 --undefine-macro=GONE"
+                     " --include-directory ../first --include-directory-after=../last --include=loop.hpp"
+                     " --imacros macros.hpp --std c++20 --optimize=2 --unsigned-char")
+        self.assertEqual(self.found(), [THE_RACE])
+
+    def test_only_corbels_own_headers_are_passed_over(self) -> None:
+        self.write("theirs/corbel/corbel.hpp", LOOP + "int inner;\nvoid g() { each(9, [](int i) { inner += i; }); }\n")
+        headers = ["ours/corbel/mine.hpp", "theirs/beside.hpp"]
+        for number, name in enumerate(headers):
+            self.write(name, f"namespace n{number} {{ {RACE} }}")
+        self.write("a.cpp", '#include <corbel/corbel.hpp>\n#include "corbel/mine.hpp"\n#include <beside.hpp>\n')
+        self.compile("a.cpp", command="g++ -I../ours -I ../theirs")
+        self.assertEqual([each.file for each in self.found()], headers)
+
+    def test_the_compiler_decides_what_is_cpp_and_the_rest_is_counted(self) -> None:
+        commands = {"src/b.c": "g++", "src/c.cppm": "clang++ -std=c++20", "src/d.cu": "gcc --language=c++",
+                    "src/e.c": "gcc", "src/f.c": "g++ -xc", "src/g.cu": "nvcc", "src/old/h.cpp": "g++", "i.f90": "f95"}
+        for name in *commands, "src/new.cpp", "src/new.hpp", "src/old/unbuilt.cpp":
+            self.write(name, RACE)
+        self.write("src/c.cppm", "export module c;\n" + RACE)
+        self.write("build/compile_commands.json", json.dumps([
+            {"directory": "..", "file": name, "command": f"{start} -c {name}"} for name, start in commands.items()]))
+        self.configure(exclude=["src/old"])
+        result = self.lint(1, "src")
+        self.assertEqual([each.file for each in findings(result.stdout)], ["src/b.c", "src/c.cppm", "src/d.cu"])
+        self.assertIn("no compile command for src/new.cpp;", result.stderr)
+        self.assertIn("in 3 files; skipped 3 files not compiled as C++ (2 .c, 1 .cu); skipped 1 file with no compile "
+                      "command (1 .cpp); skipped 1 file that the config excludes (1 .cpp)\n", result.stderr)
+
+    def test_a_unity_file_is_checked_for_the_sources_that_it_includes(self) -> None:
+        self.write("src/b.cpp", RACE)
+        self.write("vendor/c.cpp", "void g() { each(9, [](int i) { ++i; }); }\n")
+        self.write("build/unity/0.cxx", f'#include "{self.root}/src/b.cpp"\n#include<../vendor/c.cpp>\n')
+        self.write("build/unity/1.cxx", '#include "../../vendor/c.cpp"\n')
+        self.compile("build/unity/0.cxx", "build/unity/1.cxx", command="g++ -I.")
+        self.configure(exclude=["build", "vendor"])
+        self.assertEqual(self.found(), [THE_RACE._replace(file="src/b.cpp")])
+        self.assertTrue(self.lint(1, "src").stderr.endswith("corbel: 1 warning in 1 file\n"))
+
+    def test_code_for_a_newer_gcc_is_seen_on_request(self) -> None:
+        self.write("a.cpp", f"#if __GNUC__ >= 9\n{RACE}#endif\n")
+        self.assertIn("which no checked file calls", self.lint(0).stderr)
+        self.assertEqual(self.found("--", "-fgnuc-version=12"), [THE_RACE._replace(line=4)])
 
     def test_an_mpi_wrapper_is_asked_for_its_headers(self) -> None:
         self.write("mpi/wrapped.h", RACE)
