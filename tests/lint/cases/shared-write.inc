@@ -155,6 +155,8 @@ void through_with(double* p, stats* s, std::vector<double>& v, std::span<double>
     q[0] = some[0] = to.values[0] = to.count = 1;
   });
   forall(all, with(per_task([p] { return p + this_worker(); })), [](index_t, double* own) { own[0] += 1; });
+  forall(range{0, 1}, with(p), [](index_t, double* q) { *q = 1; });
+  forall(range{0, 2}, with(p), [](index_t, double* q) { *q = 1; });  // finds shared-write `*q`
   const auto scratch = per_task([] { return std::vector<double>(1); });
   forall(all, with(scratch), [](index_t, std::span<double> own) { own[0] += 1; });
 }
