@@ -111,7 +111,12 @@ class arrived_bytes {
       return !old.empty() && old.size() == bytes_.size() && std::memcmp(old.data(), bytes_.data(), old.size()) == 0;
     };
     const auto known = recent();
-    if (const auto same = std::ranges::find_if(known, is_same); same != known.end()) bytes_ = std::exchange(*same, {});
+    if (const auto same = std::ranges::find_if(known, is_same); same != known.end()) {
+      bytes_ = std::exchange(*same, {});
+    } else if (bytes_.size() <= most_kept_bytes) {
+      // So that its last cache line is not also that of a block which each loop writes.
+      bytes_.reserve(bytes_.size() + 128);
+    }
   }
   arrived_bytes(arrived_bytes&&) noexcept = default;
   arrived_bytes& operator=(arrived_bytes&&) = delete;

@@ -134,6 +134,15 @@ std::string row_loop(const item_code& code, chunk_shape shape, bool is_independe
       vector_loop("corbel_i", "corbel_from", "corbel_to", code.lanes, is_independent, step), code.at_repeat);
 }
 
+// Whether an iteration may read from memory what an earlier one wrote: through a pointer, or in a histogram's bins.
+bool may_link_iterations(const item& each) {
+  static const name_set of_numbers =
+      names_in("bool char double float int long short signed unsigned std int32_t int64_t uint32_t uint64_t");
+  if (each.is_view() || each.is_constant()) return false;
+  // A struct may hold a pointer.
+  return each.type.find('*') != std::string::npos || !std::ranges::includes(of_numbers, names_in(each.type));
+}
+
 std::string entry_definition(const kernel_form& form, const specialisation& wanted) {
   item_code code;
   for (std::size_t k = 0; k < form.items.size(); ++k) {
@@ -152,9 +161,7 @@ std::string entry_definition(const kernel_form& form, const specialisation& want
         bound(d, offsetof(corbel_range, first)), bound(d, offsetof(corbel_range, last)));
     outer_indices += fmt::format("index_t{{corbel_i{}}}, ", d);
   }
-  const bool has_pointer = std::ranges::any_of(form.items, [](const item& each) {
-    return each.role == CORBEL_KERNEL_VALUE && each.type.find('*') != std::string::npos;
-  });
+  const bool is_independent = std::ranges::none_of(form.items, may_link_iterations);
   const std::string step =
       fmt::format("{}corbel_body({}index_t{{corbel_i}}{});\n", code.at_index, outer_indices, code.passed);
   return fmt::format(
@@ -164,7 +171,7 @@ std::string entry_definition(const kernel_form& form, const specialisation& want
       "const index_t corbel_repeats = {}, corbel_period = {};\n{}{}{{\n{}}}\n{}}}\n",
       entry_point, bound(inner, offsetof(corbel_range, first)), bound(inner, offsetof(corbel_range, last)),
       read(offsetof(corbel_chunk, repeats)), read(offsetof(corbel_chunk, period)), code.before, outer_loops,
-      row_loop(code, wanted.shape, !has_pointer, step), code.after);
+      row_loop(code, wanted.shape, is_independent, step), code.after);
 }
 
 // A constant is declared as its parameter was, so it is converted in the same way.

@@ -250,6 +250,25 @@ TEST(kernel, uses_the_types_and_functions_of_its_preamble) {
   });
 }
 
+TEST(kernel, counts_each_index_in_an_accumulator_that_is_an_array) {
+  using bins = std::array<int, 1001>;
+  const auto add = [](bins left, const bins& right) {
+    std::ranges::transform(left, right, left.begin(), std::plus<>{});
+    return left;
+  };
+  until_specialised([&](index_t& general) {
+    bins total{};
+    // Each iteration reads what the one before wrote, if one task has both.
+    corbel::forall(range{0, 1000}, corbel::static_schedule(1000),
+                   with(corbel::reduce_into(total, add, bins{}), 1, counting(general)),
+                   TELLING_KERNEL((index_t i, auto& own, int distance, index_t& count) {
+                     own[std::size_t(i + distance)] += own[std::size_t(i)] + 1;
+                     count += is_specialised ? 0 : 1;
+                   }));
+    EXPECT_EQ(total.back(), 1000);
+  });
+}
+
 TEST(kernel, throws_through_the_loop) {
   until_specialised([&](index_t& general) {
     try {

@@ -68,8 +68,8 @@ typedef struct corbel_kernel_s* corbel_kernel;
 CORBEL_API corbel_status corbel_kernel_create(corbel_kernel* kernel,
                                               const corbel_kernel_source* source) CORBEL_NOEXCEPT;
 
-/* Runs the kernel for each index of the chunk in row-major order, on the calling task. Unless an item is a pointer, it
- * takes the iterations to be independent. It throws what the text throws. */
+/* Runs the kernel for each index of the chunk in row-major order, on the calling task. No iteration may read
+ * through a view what another writes. It throws what the text throws. */
 typedef void (*corbel_kernel_code)(const corbel_chunk* chunk, void* const* arguments);
 
 /* The code for this chunk and the constants among these arguments, of which there is one for each item. It stays valid

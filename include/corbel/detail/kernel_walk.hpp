@@ -149,6 +149,8 @@ auto for_local_kernel(const local_view<T, R, Strided>& view) noexcept {
   return view_address<local_view<T, R, Strided>>(view);
 }
 #endif
+template <class Item>
+using local_keeper = loop_item<std::remove_cvref_t<decltype(detail::for_local_kernel(std::declval<const Item&>()))>>;
 
 // A function's own copy of what its caller holds for a chunk, where that can then stay in registers.
 template <class State>
@@ -264,11 +266,28 @@ struct each_kernel_chunk {
   }
 };
 
+// As run_chunks, but all that a worker reads starts a cache line of its own: fetching those is most of a short loop.
 template <class Kernel, class Indices, class... Items>
 void run_local_kernel(const Indices& indices, schedule how, site where, const Items&... items) {
-  const each_kernel_chunk<Indices, Kernel, Items...> each{indices, detail::walk_of(indices)};
-  const std::tuple<decltype(detail::for_local_kernel(items))...> kept{detail::for_local_kernel(items)...};
-  detail::run_chunks(how.over(each.points.positions()), kept, each, where);
+  const auto points = detail::walk_of(indices);
+  const corbel_loop loop = how.over(points.positions());
+  [[maybe_unused]] const int parts = corbel_loop_parts(&loop);
+  using keepers = std::tuple<local_keeper<Items>...>;
+  struct alignas(64) frame {
+    keepers kept;
+    each_kernel_chunk<Indices, Kernel, Items...> each;
+  } shared{keepers{local_keeper<Items>(detail::for_local_kernel(items), parts)...}, {indices, points}};
+  const auto run = [](void* context, int part, corbel_chunks* chunks) {
+    auto& own = *static_cast<frame*>(context);
+    return invoke_body([&] {
+      detail::with_states<0>(own.kept, part, [&](auto&... states) {
+        for (range chunk; corbel_next_chunk(chunks, &chunk.first, &chunk.last) != 0;)
+          own.each(chunk.first, chunk.last, states...);
+      });
+    });
+  };
+  check(corbel_forall_parts(&loop, run, &shared, where.handle()));
+  std::apply([](auto&... each) { (each.conclude(), ...); }, shared.kept);
 }
 
 }  // namespace detail
