@@ -19,6 +19,7 @@
 #include <corbel/detail/kernel_walk.hpp>
 #include <corbel/loop.hpp>
 #include <cstdlib>
+#include <type_traits>
 
 // clang-format off
 #if defined(__ASSOCIATIVE_MATH__) || defined(__FAST_MATH__)
@@ -40,34 +41,50 @@
 // parameters, the standard library and macros, but nothing else of the program. It is a plain value, so it can travel.
 #define CORBEL_KERNEL(...) CORBEL_KERNEL_USING("", __VA_ARGS__)
 
+// The suffix makes of a preamble's name that of its text, and of a literal one that stands for itself.
+#define CORBEL_DETAIL_PREAMBLE_TEXT(preamble) preamble##_corbel_preamble
+
 // As CORBEL_KERNEL, for a body that also uses what `preamble` declares. That is the name of a CORBEL_KERNEL_PREAMBLE,
 // or a literal such as "#include \"flux.hpp\"" for a header that the program includes too.
-#define CORBEL_KERNEL_USING(preamble, ...)                                                         \
-  [] {                                                                                             \
-    CORBEL_DETAIL_NO_FUSING                                                                        \
-    struct corbel_text {                                                                           \
-      static corbel_kernel_source source() noexcept {                                              \
-        return {sizeof(corbel_kernel_source), CORBEL_DETAIL_TEXT(__VA_ARGS__), preamble, __FILE__, \
-                __LINE__, 0, nullptr, 0, CORBEL_DETAIL_MATH_FLAGS};                                \
-      }                                                                                            \
-    };                                                                                             \
-    using ::corbel::index_t, CORBEL_DETAIL_EXACT_FUNCTIONS, CORBEL_DETAIL_ROUNDED_FUNCTIONS;       \
-    _Pragma("GCC diagnostic push")                                                                 \
-    _Pragma("GCC diagnostic ignored \"-Wvla\"")                                                    \
-    _Pragma("GCC diagnostic ignored \"-Wshadow\"")                                                 \
-    _Pragma("GCC diagnostic ignored \"-Wsign-conversion\"")                                        \
-    auto corbel_body = [] __VA_ARGS__;                                                             \
-    _Pragma("GCC diagnostic pop")                                                                  \
-    return ::corbel::kernel<decltype(corbel_body), corbel_text>();                                 \
+#define CORBEL_KERNEL_USING(preamble, ...)                                                            \
+  [] {                                                                                                \
+    CORBEL_DETAIL_NO_FUSING                                                                           \
+    struct corbel_text {                                                                              \
+      static corbel_kernel_source source() noexcept {                                                 \
+        using namespace ::corbel::detail::preamble_literal;                                           \
+        return {sizeof(corbel_kernel_source), CORBEL_DETAIL_TEXT(__VA_ARGS__),                        \
+                CORBEL_DETAIL_PREAMBLE_TEXT(preamble), __FILE__, __LINE__, 0, nullptr, 0,             \
+                CORBEL_DETAIL_MATH_FLAGS};                                                            \
+      }                                                                                               \
+    };                                                                                                \
+    _Pragma("GCC diagnostic push")                                                                    \
+    _Pragma("GCC diagnostic ignored \"-Wvla\"")                                                       \
+    _Pragma("GCC diagnostic ignored \"-Wshadow\"")                                                    \
+    _Pragma("GCC diagnostic ignored \"-Wsign-conversion\"")                                           \
+    CORBEL_DETAIL_STD_ALIAS CORBEL_DETAIL_USE_NAMES                                                   \
+    auto corbel_body = [] __VA_ARGS__;                                                                \
+    _Pragma("GCC diagnostic pop")                                                                     \
+    return ::corbel::detail::kernel<decltype(corbel_body), corbel_text>();                            \
   }()
 
-// At file scope: declares types, constants and inline functions as usual, and keeps their text as `name`.
-#define CORBEL_KERNEL_PREAMBLE(name, ...) \
-  CORBEL_DETAIL_UNFUSED(__VA_ARGS__) inline constexpr char name[] = CORBEL_DETAIL_TEXT(__VA_ARGS__)
+// At file scope: declares types, constants and inline functions in the namespace `name`, and keeps their text. There,
+// corbel_std_alias and corbel_use_names are macros that a variant defines.
+#define CORBEL_KERNEL_PREAMBLE(name, ...)                                                                 \
+  CORBEL_DETAIL_UNFUSED(                                                                                  \
+      CORBEL_DETAIL_PREAMBLE_SCOPE(name, CORBEL_DETAIL_STD_ALIAS, CORBEL_DETAIL_USE_NAMES, __VA_ARGS__))  \
+  inline constexpr char CORBEL_DETAIL_PREAMBLE_TEXT(name)[] =                                             \
+      CORBEL_DETAIL_TEXT(CORBEL_DETAIL_PREAMBLE_SCOPE(name, corbel_std_alias, corbel_use_names, __VA_ARGS__))
 // clang-format on
 
 namespace corbel {
 inline namespace v1 {
+namespace detail {
+
+CORBEL_DETAIL_UNFUSED(CORBEL_DETAIL_KERNEL_STD(CORBEL_DETAIL_MATH_FLAGS == 0))
+
+namespace preamble_literal {
+constexpr const char* operator""_corbel_preamble(const char* text, std::size_t /*length*/) noexcept { return text; }
+}  // namespace preamble_literal
 
 // What CORBEL_KERNEL makes. Called in any other way than by the loops below, it is its general version.
 template <class Body, class Text>
@@ -75,41 +92,46 @@ struct kernel : Body {
   static corbel_kernel_source source() noexcept { return Text::source(); }
 };
 
+}  // namespace detail
+
 // Each form of `forall` in loop.hpp, array_loop.hpp and collective_loop.hpp that has a `with`.
 
 template <detail::index_set Indices, class... Items, class Body, class Text>
-void forall(const Indices& indices, schedule how, const detail::arguments<Items...>& given, kernel<Body, Text> /*body*/,
-            site where = std::source_location::current()) {
-  std::apply([&](const auto&... items) { detail::run_local_kernel<kernel<Body, Text>>(indices, how, where, items...); },
-             given.items);
+void forall(const Indices& indices, schedule how, const detail::arguments<Items...>& given,
+            detail::kernel<Body, Text> /*body*/, site where = std::source_location::current()) {
+  std::apply(
+      [&](const auto&... items) {
+        detail::run_local_kernel<detail::kernel<Body, Text>>(indices, how, where, items...);
+      },
+      given.items);
 }
 
 template <detail::index_set Indices, class... Items, class Body, class Text>
-void forall(const Indices& indices, const detail::arguments<Items...>& given, kernel<Body, Text> body,
+void forall(const Indices& indices, const detail::arguments<Items...>& given, detail::kernel<Body, Text> body,
             site where = std::source_location::current()) {
   corbel::forall(indices, schedule(), given, body, where);
 }
 
 template <std::size_t R, class... Items, class Body, class Text>
-void forall(const domain<R>& indices, schedule how, const detail::arguments<Items...>& given, kernel<Body, Text> body,
-            site where = std::source_location::current()) {
+void forall(const domain<R>& indices, schedule how, const detail::arguments<Items...>& given,
+            detail::kernel<Body, Text> body, site where = std::source_location::current()) {
   detail::spawn_loop<detail::by_kernel<R, Items...>>(indices.handle(), how, given, body, where);
 }
 
 template <std::size_t R, class... Items, class Body, class Text>
-void forall(const domain<R>& indices, const detail::arguments<Items...>& given, kernel<Body, Text> body,
+void forall(const domain<R>& indices, const detail::arguments<Items...>& given, detail::kernel<Body, Text> body,
             site where = std::source_location::current()) {
   corbel::forall(indices, schedule(), given, body, where);
 }
 
 template <std::size_t R, class... Items, class Body, class Text>
-void forall(team members, const domain<R>& indices, const detail::arguments<Items...>& given, kernel<Body, Text> body,
-            site where = std::source_location::current()) {
+void forall(team members, const domain<R>& indices, const detail::arguments<Items...>& given,
+            detail::kernel<Body, Text> body, site where = std::source_location::current()) {
   detail::run_collective<detail::by_kernel<R, Items...>>(members, indices, given, body, where);
 }
 
 template <std::size_t R, class... Items, class Body, class Text>
-void forall(const owned_indices<R>& indices, const detail::arguments<Items...>& given, kernel<Body, Text> body,
+void forall(const owned_indices<R>& indices, const detail::arguments<Items...>& given, detail::kernel<Body, Text> body,
             site where = std::source_location::current()) {
   detail::run_alone<detail::by_kernel<R, Items...>>(indices, given, body, where);
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <sstream>
 #include <tuple>
 
@@ -13,17 +14,31 @@
 #include "rt/base/thread.hpp"
 #include "rt/jit/child.hpp"
 #include "rt/jit/entry.hpp"
+#include "rt/jit/state.hpp"
 #include "rt/jit/tokens.hpp"
 
 namespace corbel::rt::jit {
 namespace {
 
-// Each version would have a copy of its own.
-bool has_static_variable(const kernel_form& form) {
-  const std::vector<std::string_view> tokens = tokens_of(form.body);
-  return std::ranges::adjacent_find(tokens, [](std::string_view word, std::string_view next) {
-           return (word == "static" || word == "thread_local") && next != "const" && next != "constexpr";
-         }) != tokens.end();
+// Flags that the kernel's text calls for. `compiler` begins with what that says of its version.
+std::vector<std::string> flags_for_text(const kernel_form& form, bool is_exact, const std::string& compiler) {
+  constexpr std::string_view clang_mark = "clang version ";
+  const std::size_t clang = compiler.find(clang_mark);
+  std::vector<std::string> flags;
+  // A variable with internal linkage that the variant never writes would be folded, and leave no symbol to find.
+  if (!form.preamble.empty()) {
+    if (clang == std::string::npos) {
+      flags.emplace_back("-fno-toplevel-reorder");
+    } else if (std::strtol(&compiler[clang + clang_mark.size()], nullptr, 10) >= 17) {
+      flags.emplace_back("-fkeep-persistent-storage-variables");
+    }
+  }
+  // GCC would work out a product or a quotient of complex constants exactly, as the general version cannot.
+  const name_set words = names_in(whole_text_of(form));
+  const bool has_complex = words.contains("complex") || words.contains("_Complex") || words.contains("__complex__") ||
+                           words.contains("polar") || words.contains("complex_literals");
+  if (is_exact && has_complex && clang == std::string::npos) flags.emplace_back("-frounding-math");
+  return flags;
 }
 
 std::string first_error_in(const std::string& output) {
@@ -73,12 +88,12 @@ builder::builder(const jit_options& chosen, std::string job, int stop)
     : cache_(chosen), compiler_(chosen, stop), math_(chosen.math), job_(std::move(job)), stop_(stop) {}
 
 corbel_kernel_code builder::build(const kernel_form& form, const specialisation& wanted) const {
-  if (has_static_variable(form)) {
-    throw kernel_refused("it has a static variable\n  Pass a pointer or an accumulator through with(...) instead.");
-  }
+  if (const auto objection = objection_to_text(form)) throw kernel_refused(*objection);
   const auto started = clock::now();
   const bool is_exact = math_ == math_mode::exact && (form.flags & CORBEL_KERNEL_FAST_MATH) == 0;
   recipe made{compiler_.command_for(form, is_exact), source_of(form, wanted, is_exact), compiler_.identity(), {}};
+  const std::vector<std::string> flags = flags_for_text(form, is_exact, compiler_.identity());
+  made.command.insert(made.command.begin() + 1, flags.begin(), flags.end());
   for (const std::string& word : made.command) made.key += word + "\n";
   made.key += made.source;
   made.digest = digest_of(made.key);
@@ -130,17 +145,21 @@ corbel_kernel_code builder::compile(const recipe& wanted) const {
   std::optional<std::string> code = read_file(library);
   const std::optional<std::string> listed = read_file(rule);
   if (outcome.complaint.empty() && (!code || !listed)) outcome.complaint = "made no library";
+  const auto refuse = [&](const std::string& message) {
+    work.publish(wanted.digest + ".failed", fmt::format("job {}\n{}{}{}{}{}", job_, message, details_mark,
+                                                        outcome.output, details_mark, wanted.key));
+    cache_.trim();
+    throw kernel_refused(message);
+  };
   if (!outcome.complaint.empty()) {
     std::string message = fmt::format("{} {}\n", printable(words[0]), outcome.complaint);
     if (!outcome.output.empty()) message += fmt::format("  {}\n", first_error_in(outcome.output));
     message += fmt::format(
         "  A kernel sees only its parameters, its preamble and the standard library. All is in {}/{}.failed",
         printable(cache_.name()), wanted.digest);
-    work.publish(wanted.digest + ".failed", fmt::format("job {}\n{}{}{}{}{}", job_, message, details_mark,
-                                                        outcome.output, details_mark, wanted.key));
-    cache_.trim();
-    throw kernel_refused(message);
+    refuse(message);
   }
+  if (const auto objection = objection_to_library(*code)) refuse(*objection);
 
   const std::string file = wanted.digest + ".so";
   work.publish(file, make_entry(std::move(*code), wanted.key, headers_listed(*listed, source)));

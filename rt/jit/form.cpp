@@ -57,6 +57,7 @@ item item_from(const kernel_form& form, const parameter& declared, const corbel_
   };
   require(given.role >= CORBEL_KERNEL_VALUE && given.role <= CORBEL_KERNEL_ACCUMULATOR, "its role is unknown");
   require(!made.type.empty() && made.bytes != 0, "it lacks its type or its size");
+  require(given.reserved == 0, "its reserved field must be 0");
   if (made.is_constant()) {
     require(std::has_single_bit(made.bytes) && made.bytes <= 8, "a constant has 1, 2, 4 or 8 bytes");
   } else if (made.is_view()) {
@@ -76,6 +77,13 @@ item item_from(const kernel_form& form, const parameter& declared, const corbel_
 }  // namespace
 
 std::string kernel_form::title() const { return fmt::format("the kernel at {}:{}", printable(file), line); }
+
+std::string whole_text_of(const kernel_form& form) {
+  std::string text = form.preamble + "\n" + form.body;
+  for (const parameter& each : form.indices) text += " " + each.declaration;
+  for (const item& each : form.items) text += " " + each.declaration + " " + each.type;
+  return text;
+}
 
 kernel_form form_of(const corbel_kernel_source& source) {
   kernel_form form;

@@ -49,6 +49,9 @@ struct kernel_form {
   auto operator<=>(const kernel_form&) const = default;
 };
 
+// Its preamble, its parameters, their types and its body, for finding the words that it uses.
+std::string whole_text_of(const kernel_form& form);
+
 // Throws a failure for all that corbel_kernel_create refuses.
 kernel_form form_of(const corbel_kernel_source& source);
 

@@ -177,6 +177,10 @@ corbel_status corbel_kernel_create(corbel_kernel* kernel, const corbel_kernel_so
   if (source == nullptr || source->size < sizeof *source) {
     return fail(CORBEL_BAD_ARGUMENT, "corbel_kernel_create needs a source whose size is set");
   }
+  const std::string_view unknown(reinterpret_cast<const char*>(source + 1), source->size - sizeof *source);
+  if (unknown.find_first_not_of('\0') != unknown.npos) {
+    return fail(CORBEL_BAD_ARGUMENT, "corbel_kernel_create: the source sets a field that only a newer Corbel has");
+  }
   return guarded([&] {
     jit::kernel_form form = jit::form_of(*source);
     jit::kernel_registry& registry = jit::all_kernels();

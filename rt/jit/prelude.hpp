@@ -14,6 +14,6 @@ struct prelude {
 };
 
 // Has only the headers that the kernel's words call for, since they take longer to compile than most kernels.
-prelude prelude_for(const kernel_form& form);
+prelude prelude_for(const kernel_form& form, bool is_exact);
 
 }  // namespace corbel::rt::jit

@@ -9,7 +9,6 @@
 #include <cstddef>
 #include <cstring>
 
-#include "rt/jit/folding.hpp"
 #include "rt/jit/prelude.hpp"
 
 namespace corbel::rt::jit {
@@ -42,8 +41,9 @@ std::string constant_definition(std::size_t k, const item& each, std::string_vie
       fmt::format("constexpr corbel_type{0} corbel_values{0}[{1}] = {{\n", k, std::max<size_t>(count, 1));
   for (std::size_t at = 0; at < bytes.size(); at += each.bytes)
     text += literal_of(k, bytes.substr(at, each.bytes)) + ",\n";
-  return text + fmt::format("}};\nconstexpr corbel_array_of<corbel_type{0}> corbel_item{0}{{corbel_values{0}, {1}}};\n",
-                            k, count);
+  return text +
+         fmt::format("}};\nconstexpr corbel::constant_array<corbel_type{0}> corbel_item{0}{{corbel_values{0}, {1}}};\n",
+                     k, count);
 }
 
 // The pieces of the entry point that its items bring.
@@ -83,7 +83,7 @@ void add_item(item_code& code, std::size_t k, const item& each, chunk_shape shap
     add_view(code, k, each, shape);
   } else if (each.role == CORBEL_KERNEL_CONSTANT_ARRAY) {
     code.before += fmt::format(
-        "const corbel_array_of<corbel_type{0}> corbel_item{0}{{corbel_read<const "
+        "const corbel::constant_array<corbel_type{0}> corbel_item{0}{{corbel_read<const "
         "corbel_type{0}*>(corbel_arguments[{0}]),"
         " corbel_read<index_t>(corbel_arguments[{0}], {1})}};\n",
         k, offsetof(corbel_constant_array, count));
@@ -134,13 +134,14 @@ std::string row_loop(const item_code& code, chunk_shape shape, bool is_independe
       vector_loop("corbel_i", "corbel_from", "corbel_to", code.lanes, is_independent, step), code.at_repeat);
 }
 
-// Whether an iteration may read from memory what an earlier one wrote: through a pointer, or in a histogram's bins.
-bool may_link_iterations(const item& each) {
-  static const name_set of_numbers =
-      names_in("bool char double float int long short signed unsigned std int32_t int64_t uint32_t uint64_t");
-  if (each.is_view() || each.is_constant()) return false;
-  // A struct may hold a pointer.
-  return each.type.find('*') != std::string::npos || !std::ranges::includes(of_numbers, names_in(each.type));
+// Iterations may meet in an accumulator of several numbers, or through a pointer, which any struct may hold. Only the
+// compiler can tell what a type's name stands for.
+std::string independence_condition(const kernel_form& form) {
+  std::string condition = "true";
+  for (std::size_t k = 0; k < form.items.size(); ++k) {
+    if (!form.items[k].is_view()) condition += fmt::format(" && corbel_number<corbel_type{}>", k);
+  }
+  return condition;
 }
 
 std::string entry_definition(const kernel_form& form, const specialisation& wanted) {
@@ -161,21 +162,23 @@ std::string entry_definition(const kernel_form& form, const specialisation& want
         bound(d, offsetof(corbel_range, first)), bound(d, offsetof(corbel_range, last)));
     outer_indices += fmt::format("index_t{{corbel_i{}}}, ", d);
   }
-  const bool is_independent = std::ranges::none_of(form.items, may_link_iterations);
   const std::string step =
       fmt::format("{}corbel_body({}index_t{{corbel_i}}{});\n", code.at_index, outer_indices, code.passed);
+  const std::string row =
+      fmt::format("if constexpr ({}) {{\n{}}} else {{\n{}}}\n", independence_condition(form),
+                  row_loop(code, wanted.shape, true, step), row_loop(code, wanted.shape, false, step));
   return fmt::format(
       "extern \"C\" [[gnu::visibility(\"default\"), gnu::flatten]]\n"
       "void {}(const void* corbel_chunk, void* const* corbel_arguments) {{\n"
       "const index_t corbel_first = {}, corbel_last = {};\n"
       "const index_t corbel_repeats = {}, corbel_period = {};\n{}{}{{\n{}}}\n{}}}\n",
       entry_point, bound(inner, offsetof(corbel_range, first)), bound(inner, offsetof(corbel_range, last)),
-      read(offsetof(corbel_chunk, repeats)), read(offsetof(corbel_chunk, period)), code.before, outer_loops,
-      row_loop(code, wanted.shape, is_independent, step), code.after);
+      read(offsetof(corbel_chunk, repeats)), read(offsetof(corbel_chunk, period)), code.before, outer_loops, row,
+      code.after);
 }
 
 // A constant is declared as its parameter was, so it is converted in the same way.
-std::string body_definition(const kernel_form& form, const specialisation& wanted, const std::string& body) {
+std::string body_definition(const kernel_form& form, const specialisation& wanted) {
   std::string parameters;
   std::string constants;
   for (const parameter& each : form.indices) parameters += (parameters.empty() ? "" : ", ") + each.declaration;
@@ -189,19 +192,14 @@ std::string body_definition(const kernel_form& form, const specialisation& wante
   }
   return fmt::format("{}[[gnu::always_inline]] inline auto corbel_body({}) {{ {}{}{}\n}}",
                      line_marker(form.file, form.line), parameters, constants, line_marker(form.file, form.body_line),
-                     body);
+                     form.body);
 }
 
 }  // namespace
 
 std::string source_of(const kernel_form& form, const specialisation& wanted, bool is_exact) {
-  name_set literal_names;
-  const std::string preamble = is_exact ? without_folding(form.preamble, literal_names) : form.preamble;
-  for (const item& each : form.items) literal_names.erase(each.name);
-  const std::string body = is_exact ? without_folding(form.body, literal_names) : form.body;
-
-  const prelude before = prelude_for(form);
-  std::string text = before.file_scope + line_marker(form.file + " (preamble)", 1) + preamble;
+  const prelude before = prelude_for(form, is_exact);
+  std::string text = before.file_scope + line_marker(form.file + " (preamble)", 1) + form.preamble;
   // What goes wrong with an item, such as a type that is not declared, is the kernel's to mend.
   const std::string at_kernel = line_marker(form.file, form.line);
   text += at_kernel + "namespace corbel_generated {";
@@ -212,7 +210,7 @@ std::string source_of(const kernel_form& form, const specialisation& wanted, boo
         at_kernel, k, form.items[k].type, form.items[k].bytes);
     if (wanted.values[k]) text += constant_definition(k, form.items[k], *wanted.values[k]);
   }
-  return text + before.kernel_scope + body_definition(form, wanted, body) + line_marker("(the kernel's loop)", 1) +
+  return text + before.kernel_scope + body_definition(form, wanted) + line_marker("(the kernel's loop)", 1) +
          entry_definition(form, wanted) + "}\n";
 }
 

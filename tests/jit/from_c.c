@@ -42,8 +42,8 @@ int main(int argc, char** argv) {
   (void)argv;
   static double y[length];
   static const double coefficients[] = {2, 1};
-  static const corbel_kernel_item items[] = {{CORBEL_KERNEL_VIEW, 1, "double", sizeof(double)},
-                                             {CORBEL_KERNEL_CONSTANT_ARRAY, 0, "double", sizeof(double)}};
+  static const corbel_kernel_item items[] = {{CORBEL_KERNEL_VIEW, 1, "double", sizeof(double), 0},
+                                             {CORBEL_KERNEL_CONSTANT_ARRAY, 0, "double", sizeof(double), 0}};
   const corbel_kernel_source source = {.size = sizeof source,
                                        .text =
                                            "(int64_t i, auto y, auto c) {  // Horner's rule\n"

@@ -11,13 +11,8 @@
 #include "tests/jit/version.hpp"
 
 CORBEL_KERNEL_PREAMBLE(
-    particles, namespace physics {
-      enum class wall : char { absorbs, reflects };
-      struct particle {
-        double place, speed;
-      };
-      inline particle moved(particle from, double step) { return {from.place + step * from.speed, from.speed}; }
-    });
+    physics, enum class wall : char{absorbs, reflects}; struct particle { double place, speed; };
+    inline particle moved(particle from, double step) { return {from.place + step * from.speed, from.speed}; });
 
 namespace array_tests {
 namespace {
@@ -46,7 +41,7 @@ void until_specialised(Loop loop) {
 
 // The same body, as an ordinary lambda.
 template <class Body, class Text>
-Body plain(corbel::kernel<Body, Text> body) {
+Body plain(corbel::detail::kernel<Body, Text> body) {
   return body;
 }
 
@@ -240,7 +235,7 @@ TEST(kernel, uses_the_types_and_functions_of_its_preamble) {
     array<particle> all{space, "particles", particle{1, 2}};
     corbel::forall(space, with(inout(all), particle{0, 0.25}, constant(physics::wall::reflects), counting(general)),
                    CORBEL_KERNEL_USING(
-                       particles, (index_t i, auto x, physics::particle step, auto wall, index_t& count) {
+                       physics, (index_t i, auto x, physics::particle step, auto wall, index_t& count) {
                          x(i) = moved(x(i), step.speed);
                          if (wall == physics::wall::reflects) x(i).speed = -x(i).speed;
                          count += __builtin_constant_p(wall) ? 0 : 1;
@@ -266,6 +261,20 @@ TEST(kernel, counts_each_index_in_an_accumulator_that_is_an_array) {
                      count += is_specialised ? 0 : 1;
                    }));
     EXPECT_EQ(total.back(), 1000);
+  });
+}
+
+TEST(kernel, takes_an_array_of_constants_by_the_name_of_its_type) {
+  until_specialised([&](index_t& general) {
+    index_t total = 0;
+    const std::array values{1, 2, 3};
+    corbel::forall(range{0, 3}, with(constant(values), constant(values), counting(total), counting(general)),
+                   TELLING_KERNEL((index_t i, corbel::constant_array<int> a, const constant_array<int>& b, index_t& sum,
+                                   index_t& count) {
+                     sum += index_t{a[i]} * b[i];
+                     count += is_specialised ? 0 : 1;
+                   }));
+    EXPECT_EQ(total, 14);
   });
 }
 

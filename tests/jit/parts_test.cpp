@@ -8,8 +8,9 @@
 
 #include "rt/jit/cache.hpp"
 #include "rt/jit/entry.hpp"
-#include "rt/jit/folding.hpp"
 #include "rt/jit/form.hpp"
+#include "rt/jit/state.hpp"
+#include "rt/jit/tokens.hpp"
 #include "tests/support/process.hpp"
 
 namespace corbel::rt::jit {
@@ -18,7 +19,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const std::vector<corbel_kernel_item> five_values(5, {CORBEL_KERNEL_VALUE, 0, "int", sizeof(int)});
+const std::vector<corbel_kernel_item> five_values(5, {CORBEL_KERNEL_VALUE, 0, "int", sizeof(int), 0});
 
 corbel_kernel_source source_with(const char* text, std::size_t items) {
   return {sizeof(corbel_kernel_source), text, nullptr, "a.cpp", 7, 1, five_values.data(), items, 0};
@@ -56,16 +57,29 @@ TEST(form, that_is_wrong_is_refused_with_its_line) {
   EXPECT_THAT(refusal_of(source_with("(int i, ) {}", 1)), HasSubstr("empty parameter"));
   EXPECT_THAT(refusal_of(source_with("(int i, auto... rest) {}", 1)), HasSubstr("a pack"));
   corbel_kernel_source source = source_with("(int i, int n) {}", 1);
-  for (const corbel_kernel_item bad : {corbel_kernel_item{0, 0, "int", 4},
-                                       {CORBEL_KERNEL_VALUE, 0, nullptr, 4},
-                                       {CORBEL_KERNEL_CONSTANT, 0, "long double", 16},
-                                       {CORBEL_KERNEL_VIEW, 7, "int", 4},
-                                       {CORBEL_KERNEL_ACCUMULATOR, 0, "int", 4}}) {
+  for (const corbel_kernel_item bad : {corbel_kernel_item{0, 0, "int", 4, 0},
+                                       {CORBEL_KERNEL_VALUE, 0, nullptr, 4, 0},
+                                       {CORBEL_KERNEL_CONSTANT, 0, "long double", 16, 0},
+                                       {CORBEL_KERNEL_VALUE, 0, "int", 4, 1},
+                                       {CORBEL_KERNEL_VIEW, 7, "int", 4, 0},
+                                       {CORBEL_KERNEL_ACCUMULATOR, 0, "int", 4, 0}}) {
     source.items = &bad;
     EXPECT_THAT(refusal_of(source), HasSubstr("bad item for \"int n\""));
   }
   source.size = 0;
   EXPECT_THAT(refusal_of(source), HasSubstr("size"));
+}
+
+TEST(form, may_come_in_a_larger_struct_that_sets_no_unknown_field) {
+  struct {
+    corbel_kernel_source known;
+    std::uint64_t added;
+  } newer{source_with("(int i) {}", 0), 0};
+  newer.known.size = sizeof newer;
+  corbel_kernel made = nullptr;
+  EXPECT_EQ(corbel_kernel_create(&made, &newer.known), CORBEL_OK);
+  newer.added = 1;
+  EXPECT_THAT(refusal_of(newer.known), HasSubstr("only a newer Corbel"));
 }
 
 TEST(form, that_is_equal_has_the_same_handle) {
@@ -79,19 +93,25 @@ TEST(form, that_is_equal_has_the_same_handle) {
   EXPECT_NE(create("(int i) {}"), create("(int j) {}"));
 }
 
-TEST(folding, is_prevented_except_for_literals) {
-  const auto changed = [](std::string_view text) {
-    name_set literal_names;
-    return without_folding(text, literal_names);
+TEST(state, is_any_static_variable_that_is_not_constexpr) {
+  const auto objection = [](const char* preamble) {
+    kernel_form form;
+    form.preamble = preamble;
+    return objection_to_text(form).value_or("");
   };
-  EXPECT_EQ(changed("y = std::pow(x(i, j), 3) + sinf(cos(c));"),
-            "y = std::pow(corbel_unknown(x(i, j)), 3) + sinf(corbel_unknown(cos(corbel_unknown(c))));");
-  EXPECT_EQ(changed("return exp(f<1, 2>(c));"), "return exp(corbel_unknown(f<1, 2>(c)));");
-  EXPECT_EQ(changed("const double a = 1e-3, b = c; y = exp(a) + exp(b);"),
-            "const double a = 1e-3, b = c; y = exp(a) + exp(corbel_unknown(b));");
-  for (const char* same : {"y = sin(std::numbers::pi / 4) + sqrt(c) + x.exp(c);", "inline dual exp(dual x) { }",
-                           "puts(\"exp(c)\"); // exp(c);", "y = pow(x(i), 2.0);", "y = exp();", "exp(c"}) {
-    EXPECT_EQ(changed(same), same);
+  for (const char* text : {"static const double f = c * 2;", "const static double f(c);", "thread_local int f;",
+                           "static std::array<int, (2)> f{};", "static decltype(c) f[2];", "static int f, g();"}) {
+    EXPECT_THAT(objection(text), HasSubstr("variable, \"f\"")) << text;
+  }
+  for (const char* text : {"static constexpr int f = 1;", "constexpr static int f = 1;", "static inline int f(int) {}",
+                           "static auto f() -> int {}", "static int f() noexcept {}", "puts(\"static int f;\");"}) {
+    EXPECT_EQ(objection(text), "") << text;
+  }
+}
+
+TEST(state, cannot_be_ruled_out_in_a_library_without_symbols) {
+  for (const std::string& library : {std::string(), std::string(200, '\xff')}) {
+    EXPECT_THAT(objection_to_library(library).value_or(""), HasSubstr("no symbols"));
   }
 }
 

@@ -275,7 +275,50 @@ TEST_F(specialising, warns_once_of_a_kernel_that_does_not_compile_and_goes_on_wi
 }
 
 TEST_F(specialising, leaves_a_kernel_with_a_static_variable_alone) {
-  EXPECT_THAT(one_warning(job({}, {"static"}), "10\n"), HasSubstr("it has a static variable"));
+  EXPECT_THAT(one_warning(job({}, {"static"}), "10\n"), HasSubstr("it has a static variable, \"first\""));
+  EXPECT_THAT(one_warning(job({}, {"static-const"}), "20\n20\n"), HasSubstr("\"twice\""));
+  EXPECT_THAT(one_warning(job({}, {"seeded"}), "10\n"), HasSubstr("\"seed\""));
+  EXPECT_THAT(one_warning(job({}, {"tuned"}), "20\n"), HasSubstr("tunable::level\""));
+}
+
+TEST_F(specialising, leaves_a_kernel_alone_whose_header_has_a_variable) {
+  for (const char* compiler : {"c++", CLANG_COMMAND}) {
+    const command with_header =
+        job({"-n", "2", "--jit-compiler", compiler, "--jit-flags", "-I" + dir_.path()}, {"header"});
+    for (const std::string kind : {"inline", "static", "inline thread_local"}) {
+      dir_.write("the header.hpp", kind + " int gam = 1;\ninline int from_header() { return gam; }\n");
+      EXPECT_THAT(one_warning(with_header, "-10\n"), HasSubstr("variable, \"gam\"")) << compiler << " " << kind;
+    }
+  }
+}
+
+TEST_F(specialising, takes_a_header_with_constants_and_gives_it_the_overloads_of_abs) {
+  dir_.write("the header.hpp",
+             "#include <iostream>\nconst char* const names[] = {\"ab\", \"cd\"};\n"
+             "inline int from_header() { volatile int k = 1; return int(abs(-2.5) * 2) + names[k][0] - 'c'; }\n");
+  EXPECT_EQ(clean_output(job({"--jit-flags", "-I" + dir_.path()}, {"header"})), "50\n");
+}
+
+TEST_F(specialising, loses_no_update_where_iterations_meet) {
+  EXPECT_EQ(clean_output(job({}, {"overlap", "1"})), "1024\n1024\n");
+  EXPECT_EQ(compiles(), 2U);
+}
+
+TEST_F(specialising, binds_each_name_as_the_general_version_does_or_not_at_all) {
+  EXPECT_EQ(clean_output(job({"--jit", "off"}, {"names"})), "2.75 4 1\n");
+  EXPECT_EQ(clean_output(job({}, {"names"})), "2.75 4 1\n");
+  EXPECT_EQ(clean_output(job({}, {"names"}, by_clang)), "2.75 4 1\n");
+  EXPECT_THAT(one_warning(job({}, {"hidden"}), "100\n"), HasSubstr("weight"));
+  EXPECT_THAT(one_warning(job({}, {"directive"}), "10\n"), HasSubstr("`using namespace`"));
+}
+
+TEST_F(specialising, rounds_functions_of_literals_and_complex_constants_as_the_general_version_does) {
+  const words scenario{"folding", "0", "1", "7"};
+  const std::string general = clean_output(job({"--jit", "off"}, scenario));
+  EXPECT_THAT(general, HasSubstr(" 0x0p+0 0x0p+0 -0x0p+0 -0x0p+0 0x1.8p+1 "));
+  EXPECT_EQ(clean_output(job({}, scenario)), general);
+  EXPECT_EQ(clean_output(job({"--jit-compiler", CLANG_COMMAND}, scenario, by_clang)),
+            clean_output(job({"--jit", "off"}, scenario, by_clang)));
 }
 
 TEST_F(specialising, uses_a_read_only_cache_for_what_it_has) {

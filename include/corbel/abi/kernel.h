@@ -24,9 +24,10 @@ enum {
 
 typedef struct corbel_kernel_item {
   int role;
-  int count;        /* a view's rank, or the number of accumulators; otherwise ignored */
-  const char* type; /* as C++ spells it, such as "const double" for a view that is only read */
-  size_t bytes;     /* of that type; a compiler that disagrees fails */
+  int count;         /* a view's rank, or the number of accumulators; otherwise ignored */
+  const char* type;  /* as C++ spells it, such as "const double" for a view that is only read */
+  size_t bytes;      /* of that type; a compiler that disagrees fails */
+  uint64_t reserved; /* must be 0 */
 } corbel_kernel_item;
 
 typedef struct corbel_constant_array {
@@ -43,7 +44,7 @@ enum {
 };
 
 typedef struct corbel_kernel_source {
-  size_t size; /* of this struct */
+  size_t size; /* of this struct; it may be larger than the library's, if all that the library lacks is zero */
   /* A C++ lambda without its brackets: "(int64_t i, auto y, int n) { y(i) *= n; }". It has a parameter for each
    * dimension, and then one for each item. */
   const char* text;
@@ -63,8 +64,9 @@ typedef struct corbel_kernel_s* corbel_kernel;
 /* Stores the kernel with this source, which is copied; equal sources give equal handles. Nothing is compiled yet. From
  * any thread, also before corbel_init; never blocks.
  * Fails with CORBEL_BAD_ARGUMENT, and stores null, if `source` is null or lacks its size, its text or the items that it
- * counts; for a rank outside 1 ... CORBEL_MAX_RANK; for an unknown flag; for an item that is not as described above;
- * and if the text is not of the form above, or has a pack, a default argument or another number of parameters. */
+ * counts; for a rank outside 1 ... CORBEL_MAX_RANK; for an unknown flag or field; for an item that is not as described
+ * above; and if the text is not of the form above, or has a pack, a default argument or another number of
+ * parameters. */
 CORBEL_API corbel_status corbel_kernel_create(corbel_kernel* kernel,
                                               const corbel_kernel_source* source) CORBEL_NOEXCEPT;
 

@@ -31,7 +31,7 @@ inline constexpr auto type_name = [] {
 
 template <class T>
 constexpr corbel_kernel_item item_of(int role, std::size_t count = 0) noexcept {
-  return {role, static_cast<int>(count), type_name<T>.data(), sizeof(T)};
+  return {role, static_cast<int>(count), type_name<T>.data(), sizeof(T), 0};
 }
 
 // Each argument below is a copy, so that the original's address does not escape, and the general version beside it can
