@@ -159,7 +159,19 @@ int run(const job_options& job, std::vector<std::string> command) {
   if (job.in_force.colour == rt::colour_choice::automatic && rt::telemetry::is_colour_terminal(STDERR_FILENO)) {
     plan.job.flags.push_back({"color", "always"});
   }
-  return launch(std::move(plan));
+  const std::string& profile = job.in_force.profile;
+  std::error_code ignored;
+  if (std::filesystem::equivalent(profile, plan.command.front(), ignored)) {
+    throw usage_error("--profile names the program itself\n  Give it a file to write, as in --profile out.json.");
+  }
+  const auto written_before = std::filesystem::last_write_time(profile, ignored);
+  const int status = launch(std::move(plan));
+  if (status == 0 && !profile.empty() && !std::filesystem::is_other(profile, ignored) &&
+      std::filesystem::last_write_time(profile, ignored) == written_before) {
+    rt::write_to_stderr(fmt::format("corbel: {} is not written, since the program did not reach corbel_finalize\n",
+                                    rt::printable(profile)));
+  }
+  return status;
 }
 
 // Removes the program and its arguments from `words`, so that the parser never sees them.

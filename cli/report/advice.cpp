@@ -84,6 +84,11 @@ class adviser {
     for (const auto& [variable, reads] : transfers_of({statement_kind::get})) {
       const std::uint64_t changes = changes_of(variable);
       if (!is_habit(reads) || changes > reads.count / reads_for_each_change) continue;
+      if (is_coarray(variable)) {
+        found.push_back(transfer_advice("replicate", variable, reads, "read", ""));
+        found.back().remedy = "Read a whole section into a local array before the loop, as in copy(:) = a(:)[image].";
+        continue;
+      }
       const std::string rarely = variable == none ? ""
                                  : changes == 0   ? ", and never written"
                                                   : ", and written only " + times_text(changes);
@@ -98,7 +103,9 @@ class adviser {
     for (const auto& [variable, writes] : transfers_of({statement_kind::put, statement_kind::atomic})) {
       if (!is_habit(writes)) continue;
       found.push_back(transfer_advice("aggregate", variable, writes, "written", ""));
-      found.back().remedy = "Aggregate the writes: send them through an aggregator, or as one scatter.";
+      found.back().remedy = is_coarray(variable)
+                                ? "Collect the values in a local array, and write them as one section."
+                                : "Aggregate the writes: send them through an aggregator, or as one scatter.";
     }
   }
 
@@ -167,6 +174,10 @@ class adviser {
   }
   [[nodiscard]] bool is_habit(const small_transfers& each) const {
     return each.count >= least_transfers && matters(each.time, least_share);
+  }
+  // By the name that the coarray library gives. Its local writes are not seen, so nothing can be said about changes.
+  [[nodiscard]] bool is_coarray(row variable) const {
+    return variable != none && (taken_.variables[variable].name + " ").starts_with("coarray ");
   }
   [[nodiscard]] std::string variable_name(row variable) const {
     return variable == none ? "" : named_.of(taken_.variables[variable]);

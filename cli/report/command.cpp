@@ -33,6 +33,7 @@ bool check_outputs(const request& asked) {
   std::vector<std::string> paths;
   for (const std::string& path : {asked.html, asked.pprof, asked.folded, asked.timeline}) {
     if (path.empty()) continue;
+    if (path == "-") decline("an output needs a file's name\n  For standard output, give /dev/stdout.");
     if (are_one_file(path, asked.file)) decline(fmt::format("{} is the file to read", rt::printable(path)));
     for (const std::string& other : paths) {
       if (are_one_file(path, other)) decline(fmt::format("{} is named for two outputs", rt::printable(path)));

@@ -102,6 +102,7 @@ names::names(const profile& taken) {
   note(taken.variables);
   note(taken.statements);
   note(taken.by_site);
+  for (const rt::profile::variable& each : taken.variables) ++uses_of_name_[each.name];
 }
 
 std::string names::of(const place& where) const {
@@ -112,6 +113,10 @@ std::string names::of(const place& where) const {
 }
 
 std::string names::of(const rt::profile::variable& each) const {
+  if (const auto found = uses_of_name_.find(each.name);
+      found != uses_of_name_.end() && found->second > 1 && !each.name.empty() && !each.file.empty()) {
+    return fmt::format("{} ({})", each.name, of(place{each.file, each.line}));
+  }
   return each.name.empty() ? fmt::format("(array at {})", of(place{each.file, each.line})) : each.name;
 }
 

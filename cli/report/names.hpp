@@ -28,11 +28,12 @@ class names {
   // "heat.cpp:41". The folder is left out unless two files of the profile need it.
   [[nodiscard]] std::string of(const place& where) const;
 
-  // Its name, or "(array at heat.cpp:18)".
+  // Its name, with its place if another has the same; or "(array at heat.cpp:18)".
   [[nodiscard]] std::string of(const rt::profile::variable& each) const;
 
  private:
   std::map<std::string_view, std::string_view> only_path_;  // by base name; empty if there are several
+  std::map<std::string_view, int> uses_of_name_;
 };
 
 }  // namespace corbel::cli::report

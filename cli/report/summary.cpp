@@ -119,7 +119,8 @@ std::string advice_text(const analysis& found, bool colour) {
 std::string summary_text(const analysis& found, bool all_rows, bool colour) {
   std::string text = fmt::format("{}\n{}\n", rt::printable(job_heading(found.taken)), sampling_heading(found));
   for (const std::string& flaw : found.taken.flaws) text += fmt::format("Note: {}\n", rt::printable(flaw));
-  if (found.total.all() == 0) return text + "It has no samples: the run was too short.\n";
+  if (found.total.all() == 0)
+    return text + (found.taken.flaws.empty() ? "It has no samples: the run was too short.\n" : "It has no samples.\n");
   // The advice comes last, where a terminal leaves it in sight.
   for (const listing& each :
        {state_listing(found), variable_listing(found), function_listing(found), with_short_sources(line_listing(found)),

@@ -21,7 +21,7 @@ double seconds_in(const std::string& typed, std::string_view option, double leas
   const bool has_unit = unit.empty() || unit == "s" || unit == "m" || unit == "h";
   if (problem == std::errc{} && has_unit && seconds >= least && seconds <= most) return seconds;
   throw rt::failure(CORBEL_BAD_ARGUMENT,
-                    fmt::format("{} \"{}\": give seconds from {} to {}, or a time such as 5m or 2h", option,
+                    fmt::format("{} \"{}\": give seconds from {} to {}, or a time such as 90s or 5m", option,
                                 rt::printable(typed), least, most));
 }
 

@@ -52,7 +52,7 @@ state state_of(call_class inside, tick_key key) {
     case call_class::other:
       break;
   }
-  return state::computing;
+  return key.is_asleep != 0 ? state::synchronisation : state::computing;
 }
 
 class assembly {
@@ -200,10 +200,17 @@ void add_flaw(profile& into, const std::set<unsigned>& locales, std::string_view
                                    format_ranges(std::vector(locales.begin(), locales.end())), what));
 }
 
-bool lacks_own_symbols(const profile& taken) {
-  const auto is_corbels = [](const frame& each) { return telemetry::is_corbels_library({.module = each.module}); };
-  const auto is_named = [&](const frame& each) { return is_corbels(each) && !each.function.empty(); };
-  return std::ranges::count_if(taken.frames, is_corbels) > 2 * std::ranges::count_if(taken.frames, is_named);
+// Of libcorbel, or else of the program's own modules.
+bool lacks_symbols(const profile& taken, bool of_corbel) {
+  const auto counts = [&](const frame& each) {
+    if (of_corbel) return telemetry::is_corbels_library({.module = each.module});
+    return !each.is_runtime && !each.module.empty() && !telemetry::is_systems({.module = each.module});
+  };
+  const auto is_named = [&](const frame& each) { return counts(each) && !each.function.empty(); };
+  const auto all = std::ranges::count_if(taken.frames, counts);
+  const auto named = std::ranges::count_if(taken.frames, is_named);
+  // A stripped libcorbel still names its exports.
+  return of_corbel ? all > 2 * named : all != 0 && named == 0;
 }
 
 }  // namespace
@@ -240,8 +247,14 @@ profile assemble(std::span<const std::string> encoded) {
   add_source_lines(whole, first.directory);
   add_flaw(whole, missing, "nothing was recorded");
   add_flaw(whole, rows.full, "there were more distinct stacks than fit, so later samples are missing");
-  add_flaw(whole, rows.lacking_samples, "most samples of a worker are missing: its thread blocks real-time signals");
-  if (lacks_own_symbols(whole)) {
+  add_flaw(whole, rows.lacking_samples,
+           "most samples of a worker are missing: it was in a sleep that began before the profile, or it blocks the "
+           "profiler's signal");
+  if (lacks_symbols(whole, false)) {
+    whole.flaws.emplace_back(
+        "The program's functions have no names: it is stripped, or its file has changed or is not here.");
+  }
+  if (lacks_symbols(whole, true)) {
     whole.flaws.emplace_back("The symbols of libcorbel were not found, so some communication counts as computing.");
   }
   return whole;

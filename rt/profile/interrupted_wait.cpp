@@ -5,11 +5,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
+#include <cstdlib>
+#include <string>
 
+#include "rt/base/file.hpp"
 #include "rt/base/peek.hpp"
 
 namespace corbel::rt::profile {
@@ -34,26 +38,35 @@ long number_of_call(const ucontext_t& context) noexcept {
   return is_call ? static_cast<long>(code.number) : -1;
 }
 
+constexpr std::array<long, 9> waits{SYS_nanosleep, SYS_clock_nanosleep, SYS_poll,        SYS_ppoll, SYS_select,
+                                    SYS_pselect6,  SYS_epoll_wait,      SYS_epoll_pwait, SYS_pause};
+
 }  // namespace
 
 bool has_interrupted_wait(const ucontext_t& context) noexcept {
   const auto& registers = context.uc_mcontext.gregs;
   // The instruction leaves its return address in rcx.
   if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP]) return false;
-  switch (number_of_call(context)) {
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep:
-    case SYS_poll:
-    case SYS_select:
-    case SYS_epoll_wait:
-    case SYS_pause:
-      return true;
-    case SYS_ppoll:
-      return registers[REG_R10] == 0;
-    case SYS_pselect6:
-      return registers[REG_R9] == 0 || *reinterpret_cast<const std::uintptr_t*>(registers[REG_R9]) == 0;
-    default:
-      return false;
+  const long number = number_of_call(context);
+  if (number == SYS_ppoll) return registers[REG_R10] == 0;
+  if (number == SYS_epoll_pwait) return registers[REG_R8] == 0;
+  if (number == SYS_pselect6)
+    return registers[REG_R9] == 0 || *reinterpret_cast<const std::uintptr_t*>(registers[REG_R9]) == 0;
+  return std::ranges::count(waits, number) != 0;
+}
+
+bool is_after_resumed_wait(const ucontext_t& context) noexcept {
+  return context.uc_mcontext.gregs[REG_RCX] == ~context.uc_mcontext.gregs[REG_RIP];
+}
+
+bool is_in_wait(pid_t thread) noexcept {
+  try {
+    // It starts with the call's number, or is "running".
+    const std::string call = read_file("/proc/self/task/" + std::to_string(thread) + "/syscall").value_or("");
+    const long number = std::strtol(call.c_str(), nullptr, 10);
+    return number == SYS_restart_syscall || std::ranges::count(waits, number) != 0;
+  } catch (const std::bad_alloc&) {
+    return false;
   }
 }
 
@@ -68,13 +81,15 @@ void resume_wait(ucontext_t& context, int own_signal) noexcept {
                                 registers[REG_R8], registers[REG_R9]);
   registers[REG_RAX] = result == -1 ? -errno : result;
   // The call has spoilt this register anyway. The tick that was held back then leaves an EINTR of the program's alone.
-  registers[REG_RCX] = 0;
+  registers[REG_RCX] = ~registers[REG_RIP];
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 #else
 
 bool has_interrupted_wait(const ucontext_t& /*context*/) noexcept { return false; }
+bool is_after_resumed_wait(const ucontext_t& /*context*/) noexcept { return false; }
+bool is_in_wait(pid_t /*thread*/) noexcept { return false; }
 void resume_wait(ucontext_t& /*context*/, int /*own_signal*/) noexcept {}
 
 #endif

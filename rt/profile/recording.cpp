@@ -1,9 +1,12 @@
 // A recording is the difference between two readings of the tree and of the traffic, so that several can overlap.
 #include "rt/profile/recording.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <mutex>
 #include <tuple>
 
 #include "rt/base/process.hpp"
@@ -17,6 +20,8 @@ namespace {
 
 using task::trail::node_kind;
 
+// The lock is for forgetting their addresses.
+constinit std::mutex modules_mutex;
 constinit telemetry::module_list loaded_modules{};
 
 std::uint64_t nanoseconds_in(clock::duration time) noexcept {
@@ -58,6 +63,7 @@ std::uint64_t placed(std::uintptr_t address) noexcept {
 }
 
 std::vector<part_node> nodes_with(const std::vector<std::uint64_t>& counts, const std::vector<std::uint64_t>& earlier) {
+  const std::lock_guard hold(modules_mutex);
   // Libraries may have come and gone since the last time.
   loaded_modules.forget_addresses();
   std::vector<part_node> nodes(counts.size());
@@ -71,6 +77,14 @@ std::vector<part_node> nodes_with(const std::vector<std::uint64_t>& counts, cons
     nodes[id] = {each.outer, kind, kind == node_kind::call ? placed(each.value) : each.value, count};
   }
   return nodes;
+}
+
+// An executable that was rebuilt meanwhile can still be read through its process.
+telemetry::module_file still_readable(telemetry::module_file file) {
+  if (!std::string_view(file.path.data()).ends_with(" (deleted)")) return file;
+  file.path = {};
+  ("/proc/" + std::to_string(::getpid()) + "/exe").copy(file.path.data(), file.path.size() - 1);
+  return file;
 }
 
 std::vector<part_site> all_sites() {
@@ -123,7 +137,8 @@ std::string recording::part() const {
   own.traffic = traffic_since(start_->traffic);
   own.nodes = nodes_with(counts, start_->counts);
   if (start_->has_timeline) own.events = task::trail::events_so_far(own.dropped_events);
-  for (std::uint32_t index = 0; index < loaded_modules.size(); ++index) own.modules.push_back(loaded_modules[index]);
+  for (std::uint32_t index = 0; index < loaded_modules.size(); ++index)
+    own.modules.push_back(still_readable(loaded_modules[index]));
   own.sites = all_sites();
   return encode(own);
 }

@@ -89,7 +89,8 @@ blocked_tasks find_blocked(task::worker& self) noexcept {
 
 }  // namespace
 
-node_id take_sample(task::worker& self, const telemetry::walk_start& interrupted, std::uint64_t ticks) noexcept {
+node_id take_sample(task::worker& self, const telemetry::walk_start& interrupted, std::uint64_t ticks,
+                    bool is_asleep) noexcept {
   self.walks_left.store(
       std::min(self.walks_left.load(std::memory_order_relaxed) + trail::walks_for_each_tick, trail::most_saved_walks),
       std::memory_order_relaxed);
@@ -99,8 +100,9 @@ node_id take_sample(task::worker& self, const telemetry::walk_start& interrupted
   if (runs_handler || is_programs_task(self, self.top) || (is_busy && self.top == nullptr)) {
     if (blocked.count != 0) add_ticks_of_parked(self, *blocked.next_in_turn, 0, blocked.count * ticks);
     const std::uint64_t transfer = telemetry::latest_transfer.load(std::memory_order_relaxed);
-    return add_ticks(trail::stack_of(*self.running, interrupted), self.running->trail,
-                     key_for(self, transfer, !is_busy && !runs_handler), ticks);
+    tick_key key = key_for(self, transfer, !is_busy && !runs_handler);
+    key.is_asleep = is_asleep;
+    return add_ticks(trail::stack_of(*self.running, interrupted), self.running->trail, key, ticks);
   }
   if (blocked.count != 0) return add_ticks_of_parked(self, *blocked.next_in_turn, ticks, (blocked.count - 1) * ticks);
   if (blocked.joiner != nullptr) return add_ticks_of_parked(self, *blocked.joiner, ticks, 0);

@@ -27,8 +27,8 @@ namespace trail = task::trail;
 struct sampled_worker {
   // Guarded by `sampling_mutex`.
   pid_t thread = 0;
-  int timer = 0;
-  bool has_timer = false;
+  int starter = -1;            // a timer that starts the next
+  std::atomic<int> timer{-1};  // also read by the handler; sequentially consistent, since it is off any hot path
   clock::time_point since;
 
   // While the handler goes on with a sleep of the program's, ticks pile up in the kernel. A reader adds them itself.
@@ -41,12 +41,21 @@ constinit std::mutex sampling_mutex;
 constinit std::array<sampled_worker, max_workers> sampled{};
 constinit int samplers = 0;
 constinit int tick_signal = 0;
-constinit std::chrono::nanoseconds tick_length{};
+constinit std::atomic<std::chrono::nanoseconds> tick_length{};  // as `timer`
 
 std::span<sampled_worker> all_sampled() noexcept { return std::span(sampled).first(task::pool.workers.size()); }
 
+// All workers of a host tick at the same moments. Where they wait for each other, they then lose that time only once.
+bool start_ticks(int timer) noexcept {
+  const std::int64_t length = tick_length.load().count();
+  const std::int64_t first =
+      ((std::chrono::nanoseconds(clock::now().time_since_epoch()).count() / length) + 1) * length;
+  const itimerspec regularly{{0, length}, {first / 1'000'000'000, first % 1'000'000'000}};
+  return ::syscall(SYS_timer_settime, timer, TIMER_ABSTIME, &regularly, nullptr) == 0;
+}
+
 void on_tick(int number, siginfo_t* info, void* interrupted) {
-  if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &sampled) {
+  if (info->si_code != SI_TIMER || (info->si_value.sival_ptr != &sampled && info->si_value.sival_ptr != &samplers)) {
     // Someone else's, which ends the process as it would have without this handler.
     std::signal(number, SIG_DFL);
     std::raise(number);
@@ -55,12 +64,16 @@ void on_tick(int number, siginfo_t* info, void* interrupted) {
   task::worker* const self = task::this_worker;
   if (self == nullptr || self->is_guest()) return;
   const int saved = errno;
+  sampled_worker& own = sampled[static_cast<std::size_t>(self->index)];
+  if (info->si_value.sival_ptr == &samplers) start_ticks(own.timer);
   auto& context = *static_cast<ucontext_t*>(interrupted);
-  const auto ticks = static_cast<std::uint64_t>(info->si_overrun) + 1;
-  const trail::node_id leaf = trail::is_profiling() ? take_sample(*self, telemetry::start_of(context), ticks) : 0;
   // ThreadSanitizer calls a handler later, with a copy of the context.
-  if (!sanitizer::has_tsan() && has_interrupted_wait(context)) {
-    sampled_worker& own = sampled[static_cast<std::size_t>(self->index)];
+  const bool has_ended_wait = !sanitizer::has_tsan() && has_interrupted_wait(context);
+  const bool is_asleep = has_ended_wait || is_after_resumed_wait(context);
+  const auto ticks = static_cast<std::uint64_t>(info->si_overrun) + 1;
+  const trail::node_id leaf =
+      trail::is_profiling() ? take_sample(*self, telemetry::start_of(context), ticks, is_asleep) : 0;
+  if (has_ended_wait) {
     own.sleeps_since.store(clock::now().time_since_epoch().count(), std::memory_order_relaxed);
     own.sleeps_at.store(leaf, std::memory_order_relaxed);
     resume_wait(context, number);
@@ -78,29 +91,43 @@ int claim_signal() {
     if (action.sa_sigaction == on_tick) return number;
     if (action.sa_handler != SIG_DFL) continue;
     action.sa_sigaction = on_tick;
-    action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
+    // Not on the alternate stack, which may be the program's and too small.
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
     sigfillset(&action.sa_mask);
     if (::sigaction(number, &action, nullptr) == 0) return number;
   }
   throw failure(CORBEL_BAD_STATE, "cannot take a profile: the program uses all the real-time signals that would serve");
 }
 
-// Sets errno if it fails.
-bool arm(sampled_worker& each) noexcept {
+// -1, with errno, if it fails.
+int make_timer(pid_t thread, clockid_t by, void* token) noexcept {
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = tick_signal;
-  event.sigev_value.sival_ptr = &sampled;
-  event._sigev_un._tid = each.thread;
+  event.sigev_value.sival_ptr = token;
+  event._sigev_un._tid = thread;
+  int timer = -1;
+  return ::syscall(SYS_timer_create, by, &event, &timer) == 0 ? timer : -1;
+}
+
+// Sets errno if it fails.
+bool arm(sampled_worker& each) noexcept {
   each.since = clock::now();
-  each.has_timer = ::syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &each.timer) == 0;
-  const itimerspec regularly{{0, tick_length.count()}, {0, tick_length.count()}};
-  return each.has_timer && ::syscall(SYS_timer_settime, each.timer, 0, &regularly, nullptr) == 0;
+  each.timer = make_timer(each.thread, CLOCK_MONOTONIC, &sampled);
+  if (each.timer < 0) return false;
+  if (!is_in_wait(each.thread)) return start_ticks(each.timer);
+  // Nobody knows how much of that wait is left, so it could not be resumed. The ticks start when the thread runs again.
+  each.starter = make_timer(each.thread, telemetry::processor_clock_of(each.thread), &samplers);
+  const itimerspec soon{{0, 0}, {0, 1'000'000}};
+  return each.starter >= 0 && ::syscall(SYS_timer_settime, each.starter, 0, &soon, nullptr) == 0;
 }
 
 void disarm_all() noexcept {
   for (sampled_worker& each : all_sampled()) {
-    if (std::exchange(each.has_timer, false)) ::syscall(SYS_timer_delete, each.timer);
+    for (const int timer : {std::exchange(each.starter, -1), each.timer.exchange(-1)}) {
+      if (timer >= 0) ::syscall(SYS_timer_delete, timer);
+    }
+    each.sleeps_at.store(0, std::memory_order_relaxed);
   }
   // Relaxed: it publishes nothing.
   trail::profiling.store(0, std::memory_order_relaxed);
@@ -152,7 +179,7 @@ std::chrono::nanoseconds start_sampling(unsigned hertz) {
     }
   }
   ++samplers;
-  return tick_length;
+  return tick_length.load();
 }
 
 void stop_sampling() noexcept {
@@ -176,8 +203,9 @@ std::vector<std::uint64_t> read_counts() {
   for (const sampled_worker& each : all_sampled()) {
     const trail::node_id leaf = each.sleeps_at.load(std::memory_order_relaxed);
     const clock::duration since(each.sleeps_since.load(std::memory_order_relaxed));
-    if (leaf == 0 || leaf >= counts.size()) continue;
-    counts[leaf] += static_cast<std::uint64_t>((clock::now().time_since_epoch() - since) / tick_length);
+    // The program may have left the handler by a long jump.
+    if (leaf == 0 || leaf >= counts.size() || !is_in_wait(each.thread)) continue;
+    counts[leaf] += static_cast<std::uint64_t>((clock::now().time_since_epoch() - since) / tick_length.load());
   }
   return counts;
 }

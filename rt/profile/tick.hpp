@@ -12,7 +12,8 @@ struct tick_key {
   std::uint64_t is_waiting : 1;     // spinning or parked
   std::uint64_t is_overlapped : 1;  // a blocked task's time, and not the worker's
   std::uint64_t is_idle : 1;
-  std::uint64_t unused : 4;
+  std::uint64_t is_asleep : 1;  // in a sleep or poll of the system's
+  std::uint64_t unused : 3;
   std::uint64_t worker : 16;
 };
 static_assert(sizeof(tick_key) == sizeof(std::uint64_t));

@@ -136,8 +136,10 @@ void worker::switch_to(carrier& next) noexcept {
 void worker::run_on(carrier& next) noexcept {
   running = &next;
   top = next.top;
+  constexpr std::size_t room_for_a_signal = 16U << 10U;
   const bool known = next.memory.bytes > 0;
-  inline_floor = known ? reinterpret_cast<std::uintptr_t>(next.memory.bottom) + promised_stack() + 4096 : UINTPTR_MAX;
+  inline_floor =
+      known ? reinterpret_cast<std::uintptr_t>(next.memory.bottom) + promised_stack() + room_for_a_signal : UINTPTR_MAX;
 }
 
 void make_ready(carrier& blocked) noexcept {

@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from support import CORBEL, PATIENCE, AgentCase, Process, eventually, read_line, tell
+from support import CORBEL, PATIENCE, PROGRAMS, AgentCase, Process, eventually, read_line, tell
 
 PROGRESS = slice(16, 17)  # of an answer's file
 UNDER_WAY, COMPLETE = b"u", b"c"
@@ -91,6 +91,15 @@ class Taking(ProfileCase):
         second = self.take("--rate", "200")
         self.assertEqual((second["path"], second["tick_ns"]), (first["path"].replace(".p", "-2.p"), 5_000_000))
         self.assertEqual(self.answers(), [])
+        self.assert_job_ends_well(job)
+
+    def test_a_wait_that_began_earlier_is_not_started_over(self) -> None:
+        job = self.start(str(PROGRAMS / "profiled"), "input")
+        call = Path(f"/proc/{read_line(job.stdout)}/syscall")
+        eventually(lambda: call.read_text().split()[3:4] == [hex(100_000)])
+        before = call.read_text()
+        self.assertIn("a sleep that began before the profile", "".join(self.take()["flaws"]))
+        self.assertEqual(call.read_text(), before)
         self.assert_job_ends_well(job)
 
     def test_standard_output_gets_the_profile_alone(self) -> None:

@@ -3,19 +3,23 @@
 #include <poll.h>
 #include <sys/time.h>
 #include <unistd.h>
+#include <unwind.h>
 
-#include <atomic>
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <corbel/corbel.hpp>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <string>
 #include <string_view>
 
 extern "C" void marked_in_c(void (*work)());
+void register_frame(void* tables) asm("__register_frame");
 
 namespace {
 
@@ -184,6 +188,60 @@ void require(bool holds, const char* what) {
   tell("sleeps", start);
 }
 
+[[gnu::noinline]] void descend(int depth) {
+  depth == 0 ? innermost(200ms) : descend(depth - 1);
+  asm volatile("");
+}
+
+// It calls itself from eight places, in every order.
+[[gnu::noinline]] void interpret(int depth, std::uint64_t choices) {
+  if (depth == 0) {
+    for (int turn = 0; turn < 1000; ++turn) asm volatile("");
+    return;
+  }
+#define PLACE(number)                  \
+  if (choices % 8 == (number)) {       \
+    interpret(depth - 1, choices / 8); \
+    asm volatile("nop # " #number);    \
+  }
+  PLACE(0) PLACE(1) PLACE(2) PLACE(3) PLACE(4) PLACE(5) PLACE(6) PLACE(7)
+}
+
+void many_orders() {
+  std::uint64_t choices = 1;
+  repeat_for("orders", 500ms, [&] { interpret(12, (choices = (choices * 6364136223846793005) + 1) >> 20U); });
+}
+
+// Once a JIT has registered code, the compiler's unwinder takes a lock.
+void unwinds_beside_a_jit() {
+  static std::array<char, 16> code{};
+  // One common record, one for the code, and the end.
+  alignas(8) static std::array<std::uint32_t, 11> tables{12, 0, 0x7801'0001, 16, 20, 20, 0, 0, sizeof code, 0, 0};
+  const void* const start = code.data();
+  std::memcpy(&tables[6], static_cast<const void*>(&start), sizeof start);
+  register_frame(tables.data());
+  repeat_for("unwinding", 300ms,
+             [] { _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_NO_REASON; }, nullptr); });
+}
+
+void small_signal_stack() {
+  static std::array<char, 65536> room{};
+  const stack_t own{&room[room.size() - 4096], 0, 4096};
+  require(::sigaltstack(&own, nullptr) == 0, "sigaltstack failed");
+  innermost(100ms);
+  require(std::ranges::count(room, 0) == std::ssize(room), "a sample was taken on the program's signal stack");
+}
+
+void unended_statement() {
+  {
+    const statement mark{writes("outer")};
+    corbel_statement forgotten;
+    corbel_statement_begin(&forgotten, nullptr, 0, nullptr, 0, CORBEL_HERE);
+    work("outer", 100ms);
+  }
+  work("unmarked", 400ms);
+}
+
 void storm() {
   corbel::coforall(100, [&](index_t) {
     repeat_for("storm", 300ms, [&] {
@@ -209,6 +267,18 @@ int main(int argc, char** argv) {
       {"states", states},
       {"sleeps", sleeps},
       {"storm", storm},
+      {"input",
+       [] {
+         pollfd input{STDIN_FILENO, POLLIN, 0};
+         std::printf("%d\n", ::getpid());
+         std::fflush(stdout);
+         require(::poll(&input, 1, 100'000) == 1, "poll was cut short");
+       }},
+      {"deep", [] { descend(3000); }},
+      {"orders", many_orders},
+      {"jit", unwinds_beside_a_jit},
+      {"signal-stack", small_signal_stack},
+      {"unended", unended_statement},
       {"c", [] { marked_in_c([] { work("c", 100ms); }); }},
       {"exit", [] { std::exit((innermost(100ms), 0)); }},
   };

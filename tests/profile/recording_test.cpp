@@ -217,10 +217,45 @@ TEST(recording, a_recursion_through_tasks_has_few_stacks) {
   }
 }
 
+TEST(recording, a_function_that_calls_itself_from_many_places_has_few_stacks) {
+  const profiled_job job({"--workers", "1"}, "orders");
+  const auto is_inside = [&](const sample& each) { return job.is_in(each, "interpret"); };
+  EXPECT_GT(job.seconds_where(is_inside), 0.1);
+  EXPECT_LT(std::ranges::count_if(job.taken.samples, is_inside), 20);
+}
+
+TEST(recording, a_deep_stack_reaches_main) {
+  const profiled_job job({"--workers", "1"}, "deep");
+  const auto is_whole = [&](const sample& each) { return job.is_in(each, "innermost") && job.is_in(each, "main"); };
+  EXPECT_GT(job.seconds_where(is_whole), 0.9 * job.all_seconds);
+}
+
+TEST(recording, a_statement_that_is_never_ended_ends_with_the_one_around_it) {
+  profiled_job job({"--workers", "1"}, "unended");
+  job.expect_blame("outer", job.seconds["outer"], job.seconds["outer"]);
+}
+
+TEST(recording, a_sample_takes_no_lock_of_the_unwinder_and_no_stack_of_the_program) {
+  for (const char* program : {"jit", "signal-stack"}) {
+    EXPECT_THAT(profiled_job({"--workers", "1"}, program).taken.samples, testing::Not(IsEmpty())) << program;
+  }
+}
+
+TEST(recording, the_launcher_guards_the_program_and_misses_a_profile) {
+  const test::scratch_dir folder;
+  const std::string script = folder.write("program", "#!/bin/sh\n");
+  std::filesystem::permissions(script, std::filesystem::perms::owner_all);
+  EXPECT_EQ(test::run({{CORBEL_COMMAND, "run", "--profile", script, script}}).status, 2);
+  EXPECT_THAT(test::run({{CORBEL_COMMAND, "run", "--profile", folder.path() + "/p.json", script}}).err,
+              HasSubstr("p.json is not written"));
+}
+
 TEST(recording, samples_do_not_cut_the_programs_sleeps_short) {
   const profiled_job job({"--workers", "1"}, "sleeps");
-  EXPECT_NEAR(job.seconds_where([&](const sample& each) { return job.is_in(each, "sleeps"); }) / job.all_seconds, 1,
-              0.1);
+  EXPECT_NEAR(job.seconds_where([&](const sample& each) {
+    return each.doing == state::synchronisation && job.is_in(each, "sleeps");
+  }) / job.all_seconds,
+              1, 0.1);
 }
 
 TEST(recording, samples_amid_switches_and_exceptions_do_no_harm) {

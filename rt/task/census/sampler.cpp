@@ -91,10 +91,8 @@ class sample_timer {
     event.sigev_signo = free_signal_for(thread);
     event.sigev_value.sival_ptr = &the_slot;
     event._sigev_un._tid = thread;
-    // What pthread_getcpuclockid makes, which must not be given a thread that may have ended.
-    const auto processor_time = static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3U | 6U);
     if (event.sigev_signo == 0 || the_slot.state == sample_slot::filling ||
-        ::syscall(SYS_timer_create, processor_time, &event, &id_) != 0) {
+        ::syscall(SYS_timer_create, telemetry::processor_clock_of(thread), &event, &id_) != 0) {
       id_ = -1;
       return;
     }

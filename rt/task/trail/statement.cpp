@@ -58,8 +58,11 @@ void statement::begin_plain_loop(site_id site) noexcept {
 }
 
 void statement::end() noexcept {
-  // A program may end one in another task, or out of order. The task's end puts that right.
-  if (this_worker == nullptr || this_worker->running != on_ || on_->trail.nest != inside_) return;
+  // A program may end one in another task, or out of order, or never. An end takes those inside it along.
+  if (this_worker == nullptr || this_worker->running != on_) return;
+  node_id around = on_->trail.nest;
+  while (around > inside_) around = node_at(around).outer;
+  if (around != inside_) return;
   const auto defined = static_cast<node_id>(node_at(inside_).value);
   on_->trail.nest = outside_;
   if (is_loop_) on_->trail.follows = defined;

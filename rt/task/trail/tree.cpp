@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "rt/telemetry/stack/pages.hpp"
+#include "rt/telemetry/stack/unwind_record.hpp"
 
 namespace corbel::rt::task::trail {
 namespace {
@@ -11,22 +12,37 @@ namespace {
 // Relaxed: it only shares out numbers.
 constinit std::atomic<std::uint64_t> nodes_taken{1};
 
-bool is_equal(node_id id, node_kind kind, std::uint64_t value) noexcept {
-  return node_at(id).value == value && kind_of(id) == kind;
+std::uint64_t function_of(node_kind kind, std::uint64_t value) noexcept {
+  if (kind != node_kind::call) return value;
+  const telemetry::unwind_record found = telemetry::find_unwind_record(value - 1, telemetry::may_lock::no);
+  return found.start != nullptr ? found.function : value;
 }
 
-// `from` or the nearest node outside it that is equal; 0 if there is none.
-node_id nearest_equal(node_id from, node_kind kind, std::uint64_t value) noexcept {
-  while (from != 0 && !is_equal(from, kind, value)) from = node_at(from).outer;
+using likeness = std::uint64_t node::*;
+
+// `from` or the nearest node outside it that is alike; 0 if there is none.
+node_id nearest(node_id from, node_kind kind, likeness by, std::uint64_t wanted) noexcept {
+  while (from != 0 && (node_at(from).*by != wanted || kind_of(from) != kind)) from = node_at(from).outer;
   return from;
 }
 
 // Cutting back to `earlier` must lose no function: the runtime's own frames come again in calls that are no recursion.
-bool is_all_repeated(node_id from, node_id earlier) noexcept {
+bool is_all_repeated(node_id from, node_id earlier, likeness by) noexcept {
   for (; from != earlier; from = node_at(from).outer) {
-    if (nearest_equal(earlier, kind_of(from), node_at(from).value) == 0) return false;
+    if (nearest(earlier, kind_of(from), by, node_at(from).*by) == 0) return false;
   }
   return true;
+}
+
+// The node that a new one would only repeat; 0 if it brings something new.
+node_id folded(node_id outer, node_kind kind, std::uint64_t value) noexcept {
+  const node_id same = nearest(outer, kind, &node::value, value);
+  if (same != 0 && is_all_repeated(outer, same, &node::value)) return same;
+  // A function that calls itself from many places has too many orders of them. Its third turn takes the second's place.
+  const std::uint64_t function = function_of(kind, value);
+  const node_id second = nearest(outer, kind, &node::function, function);
+  if (second == 0 || nearest(node_at(second).outer, kind, &node::function, function) == 0) return 0;
+  return is_all_repeated(outer, second, &node::function) ? extend(node_at(second).outer, kind, value) : 0;
 }
 
 }  // namespace
@@ -50,6 +66,7 @@ node_id add(node_id outer, node_kind kind, std::uint64_t value, node_id stands_f
   node& added = node_at(id);
   added.outer = outer;
   added.value = value;
+  added.function = function_of(kind, value);
   added.result = stands_for != 0 ? stands_for : id;
   // Release: for a reader that goes through the tree by number.
   added.kind.store(kind, std::memory_order_release);
@@ -63,8 +80,7 @@ node_id add(node_id outer, node_kind kind, std::uint64_t value, node_id stands_f
 node_id extend_folded(node_id outer, node_kind kind, std::uint64_t value) noexcept {
   if (const node_id known = find(outer, kind, value); known != 0) [[likely]]
     return known;
-  const node_id earlier = nearest_equal(outer, kind, value);
-  const node_id made = add(outer, kind, value, earlier != 0 && is_all_repeated(outer, earlier) ? earlier : 0);
+  const node_id made = add(outer, kind, value, folded(outer, kind, value));
   return made != 0 ? made : outer;
 }
 

@@ -44,6 +44,7 @@ struct node {
   node_id result;  // of looking it up: itself, unless it only stands for another
   std::atomic<node_kind> kind;
   std::uint64_t value;
+  std::uint64_t function;  // for a call, where its function starts; otherwise the value again
   std::atomic<std::uint64_t> count;
 };
 
@@ -95,7 +96,7 @@ inline node_id extend(node_id outer, node_kind kind, std::uint64_t value) noexce
 }
 
 // For stacks and nests. A turn of a recursion that brings nothing new is cut out, which bounds the tree: the result is
-// then an equal node further out. If the tree is full, it is `outer`.
+// then a node with this value further out. If the tree is full, it is `outer`.
 node_id extend_folded(node_id outer, node_kind kind, std::uint64_t value) noexcept;
 
 }  // namespace corbel::rt::task::trail

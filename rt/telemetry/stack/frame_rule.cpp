@@ -9,15 +9,6 @@
 
 namespace corbel::rt::telemetry {
 
-struct unwind_bases {
-  void* text;
-  void* data;
-  void* function;
-};
-
-// The compiler's own search, which exceptions use. From glibc 2.35 on it takes no lock.
-const void* find_unwind_record(void* address, unwind_bases* bases) asm("_Unwind_Find_FDE");
-
 namespace {
 
 // DWARF's numbers on x86-64.
@@ -60,14 +51,13 @@ class table_reader {
   std::int64_t signed_number() noexcept { return static_cast<std::int64_t>(number(true)); }
   std::int64_t unsigned_number() noexcept { return static_cast<std::int64_t>(number()); }
 
-  void skip_pointer(std::uint8_t encoding) noexcept {
+  std::uint64_t size(std::uint8_t encoding) noexcept {
     const unsigned form = encoding & 7U;
-    if (form == DW_EH_PE_uleb128) {
-      number();
-    } else {
-      skip(form == DW_EH_PE_udata2 ? 2 : form == DW_EH_PE_udata4 ? 4 : 8);
-    }
+    if (form == DW_EH_PE_uleb128) return number();
+    if (form == DW_EH_PE_udata2) return fixed<std::uint16_t>();
+    return form == DW_EH_PE_udata4 ? fixed<std::uint32_t>() : fixed<std::uint64_t>();
   }
+  void skip_pointer(std::uint8_t encoding) noexcept { size(encoding); }
 
  private:
   const std::uint8_t* next_;
@@ -254,14 +244,11 @@ frame_rule condense(const table_row& row) noexcept {
 
 }  // namespace
 
-frame_rule read_frame_rule(std::uintptr_t return_address, std::uintptr_t continuation) noexcept {
+frame_rule read_frame_rule(std::uintptr_t return_address, std::uintptr_t continuation, may_lock locking) noexcept {
   // A call may be its function's last instruction.
   const std::uintptr_t call = return_address - 1;
-  unwind_bases bases{};
-  const auto* const record =
-      static_cast<const std::uint8_t*>(find_unwind_record(reinterpret_cast<void*>(call), &bases));
+  const auto [record, function] = find_unwind_record(call, locking);
   if (record == nullptr) return no_caller;
-  const auto function = reinterpret_cast<std::uintptr_t>(bases.function);
   if (function == continuation) return frame_rule{frame_shape::continuation};
 
   table_reader own(record);
@@ -285,7 +272,7 @@ frame_rule read_frame_rule(std::uintptr_t return_address, std::uintptr_t continu
   }
   common.go_to(instructions);
   own.skip_pointer(encoding);  // the function's start
-  own.skip_pointer(encoding);  // and size
+  if (call - function >= own.size(encoding)) return no_caller;
   own.skip(own.number());
 
   if (!finder.run(common)) return no_caller;

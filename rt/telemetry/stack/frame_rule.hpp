@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "rt/telemetry/stack/unwind_record.hpp"
+
 namespace corbel::rt::telemetry {
 
 // The "top" of a frame is the stack pointer before the call. The return address is the word below it.
@@ -41,6 +43,7 @@ class frame_rule {
 constexpr frame_rule frame_pointer_rule{frame_shape::by_bp, 2, 2};
 
 // Reads the tables. `continuation` is the address of `run_continued`. Allocates nothing.
-frame_rule read_frame_rule(std::uintptr_t return_address, std::uintptr_t continuation) noexcept;
+frame_rule read_frame_rule(std::uintptr_t return_address, std::uintptr_t continuation,
+                           may_lock locking = may_lock::yes) noexcept;
 
 }  // namespace corbel::rt::telemetry

@@ -1,11 +1,18 @@
-// Where a walk starts for code that a signal has interrupted.
+// Interrupting a thread by a signal, to walk its stack.
 #pragma once
 
+#include <sys/types.h>
 #include <sys/ucontext.h>
 
 #include "rt/telemetry/stack/walk.hpp"
 
 namespace corbel::rt::telemetry {
+
+// What pthread_getcpuclockid makes, which must not be given a thread that may have ended. A timer on it signals a
+// thread only while that runs.
+inline clockid_t processor_clock_of(pid_t thread) noexcept {
+  return static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3U | 6U);
+}
 
 inline walk_start start_of([[maybe_unused]] const ucontext_t& context) noexcept {
 #if defined(__x86_64__)

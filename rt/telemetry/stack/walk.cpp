@@ -5,6 +5,8 @@
 #include <sys/ucontext.h>
 #include <unwind.h>
 
+#include <type_traits>
+
 #include "rt/telemetry/stack/frame_rule.hpp"
 
 namespace corbel::rt::telemetry {
@@ -33,6 +35,17 @@ struct bounded_reader : no_witness {
   std::uintptr_t lowest;
   std::uintptr_t end;
 };
+
+// Makes room in a full list, which keeps the innermost half and the latest quarter. False once that has gone on for too
+// long.
+bool drop_middle(captured_stack& full, std::size_t& depth, std::size_t& dropped) noexcept {
+  constexpr std::size_t quarter = captured_stack::most_frames / 4;
+  constexpr std::size_t most_dropped = 16'384;
+  if ((dropped += quarter) > most_dropped) return false;
+  for (std::size_t at = 2 * quarter; at < 3 * quarter; ++at) full.pcs[at] = full.pcs[at + quarter];
+  depth = 3 * quarter;
+  return true;
+}
 
 class proof_writer {
  public:
@@ -131,7 +144,7 @@ void stack_walker::capture_slowly(const walk_start& from, captured_stack& into) 
   _Unwind_Backtrace(visit_frame, &state);
 }
 
-[[gnu::noinline]] std::uint32_t stack_walker::find_rule(std::uintptr_t pc) noexcept {
+[[gnu::noinline]] std::uint32_t stack_walker::find_rule(std::uintptr_t pc, bool is_in_handler) noexcept {
   if (pc >> (64 - frame_rule::bits + slot_bits) != 0) return frame_rule(frame_shape::outermost).packed();
   const std::uint64_t tag = pc >> slot_bits << frame_rule::bits;
   std::atomic<std::uint64_t>& first = first_[pc % first_.size()];
@@ -139,7 +152,9 @@ void stack_walker::capture_slowly(const walk_start& from, captured_stack& into) 
   if (const std::uint64_t rule = second.load(std::memory_order_relaxed) ^ tag; rule >> frame_rule::bits == 0) {
     return static_cast<std::uint32_t>(rule);
   }
-  const std::uint32_t rule = read_frame_rule(pc, continuation_.load(std::memory_order_relaxed)).packed();
+  const std::uint32_t rule =
+      read_frame_rule(pc, continuation_.load(std::memory_order_relaxed), is_in_handler ? may_lock::no : may_lock::yes)
+          .packed();
   (first.load(std::memory_order_relaxed) == 0 ? first : second).store(tag | rule, std::memory_order_relaxed);
   return rule;
 }
@@ -154,8 +169,10 @@ void stack_walker::walk(const walk_start& from, captured_stack& into, Witness wi
   std::uintptr_t bp = from.bp;
   std::uintptr_t bp_saved_at = 0;
   std::size_t depth = 0;
+  constexpr bool is_bounded = std::is_same_v<Witness, bounded_reader>;
+  [[maybe_unused]] std::size_t dropped = 0;
   into.continues = 0;
-  while (depth < into.pcs.size()) {
+  while (depth < into.pcs.size() || (is_bounded && drop_middle(into, depth, dropped))) {
     into.pcs[depth++] = pc;
     std::uint64_t found =
         first_[pc % first_.size()].load(std::memory_order_relaxed) ^ (pc >> slot_bits << frame_rule::bits);
@@ -167,7 +184,7 @@ void stack_walker::walk(const walk_start& from, captured_stack& into, Witness wi
       continue;
     }
     if (found >> frame_rule::bits != 0) [[unlikely]]
-      found = find_rule(pc);
+      found = find_rule(pc, is_bounded);
     const frame_rule rule(static_cast<std::uint32_t>(found));
     if (rule.shape() == frame_shape::by_sp) [[likely]] {
       sp += 8 * rule.words();

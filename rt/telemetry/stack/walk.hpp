@@ -58,7 +58,7 @@ class stack_walker {
   void capture(const walk_start& from, captured_stack& into, walk_proof& proof) noexcept;
 
   // For code that was interrupted anywhere, whose tables may be wrong or missing. It reads the stack only between
-  // `bottom` and `top`, and ends where a return address lies beyond.
+  // `bottom` and `top`, and ends where a return address lies beyond. Of a deep stack it drops the middle.
   void capture_within(const walk_start& from, std::uintptr_t bottom, std::uintptr_t top, captured_stack& into) noexcept;
 
   // The same by the compiler's unwinder, which is some fifty times slower. `capture` uses it on other processors.
@@ -73,7 +73,7 @@ class stack_walker {
 
   template <class Witness>
   void walk(const walk_start& from, captured_stack& into, Witness witness) noexcept;
-  std::uint32_t find_rule(std::uintptr_t pc) noexcept;
+  std::uint32_t find_rule(std::uintptr_t pc, bool is_in_handler) noexcept;
 
   // An entry is those bits of an address that its slot does not imply, above its rule. Relaxed: it is complete in
   // itself.
