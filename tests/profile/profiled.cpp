@@ -27,8 +27,11 @@ using namespace std::chrono_literals;
 using corbel::index_t, corbel::reads, corbel::statement, corbel::with, corbel::writes;
 using clock_type = std::chrono::steady_clock;
 
+// It is written at exit. Waking the reader now could cost this thread its core, in time that no stretch has measured.
+std::FILE* const told = ::fdopen(STDOUT_FILENO, "w");
+
 void tell(const char* name, clock_type::time_point start) {
-  std::printf("%s %f\n", name, std::chrono::duration<double>(clock_type::now() - start).count());
+  std::fprintf(told, "%s %f\n", name, std::chrono::duration<double>(clock_type::now() - start).count());
 }
 
 template <class Step>
