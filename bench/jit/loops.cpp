@@ -23,7 +23,7 @@ using corbel::with;
 
 // The same body, as an ordinary lambda.
 template <class Body, class Text>
-Body plain(corbel::kernel<Body, Text> body) {
+Body plain(corbel::detail::kernel<Body, Text> body) {
   return body;
 }
 
