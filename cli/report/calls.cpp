@@ -1,6 +1,8 @@
 // Folding stacks, and telling functions apart.
 #include "cli/report/calls.hpp"
 
+#include <fmt/core.h>
+
 #include <map>
 #include <tuple>
 
@@ -24,7 +26,7 @@ bool is_systems_frame(const frame& each) {
 
 std::string frame_name(const frame& each) {
   if (!each.function.empty()) return short_function_name(each.function);
-  return each.module.empty() ? "(unknown)" : "(" + std::string(rt::telemetry::file_name(each.module)) + ")";
+  return each.module.empty() ? "(unknown)" : fmt::format("({})", rt::telemetry::file_name(each.module));
 }
 
 // A function for each stack node. Some may have the same name and file.

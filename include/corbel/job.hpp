@@ -56,7 +56,7 @@ int run(int /*argc*/, char** /*argv*/, Main&& main) noexcept {
 
 template <class Main>
 int run(Main&& main) noexcept {
-  return run(0, nullptr, std::forward<Main>(main));
+  return corbel::run(0, nullptr, std::forward<Main>(main));
 }
 
 }  // namespace v1
