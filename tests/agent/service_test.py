@@ -3,6 +3,7 @@
 import shutil
 import unittest
 from pathlib import Path
+from typing import Optional
 
 from support import CORBEL, PATIENCE, AgentCase, Process, read_line
 
@@ -20,14 +21,17 @@ def framed(message: bytes) -> bytes:
 
 
 class Service(AgentCase):
-    def curl(self, method: str, message: bytes, *route: str) -> Process:
+    def curl(self, method: str, message: Optional[bytes], *route: str) -> Process:
         """`route` ends with the start of the URL."""
-        body = self.scratch / f"body-{message.hex()}"
-        if not body.exists():
-            body.write_bytes(framed(message))
+        sending = ("--request", "POST")
+        if message is not None:
+            body = self.scratch / f"body-{message.hex()}"
+            if not body.exists():
+                body.write_bytes(framed(message))
+            sending = ("--data-binary", f"@{body}")
         route = route or ("--unix-socket", str(self.run_dir / "agent.sock"), "--http2-prior-knowledge", "http://agent")
         return self.start("curl", "-q", "--silent", "--no-buffer", "--dump-header", "/dev/stderr",
-                          "-H", "content-type: application/grpc", "-H", "te: trailers", "--data-binary", f"@{body}",
+                          "-H", "content-type: application/grpc", "-H", "te: trailers", *sending,
                           *route[:-1], f"{route[-1]}/{method}")
 
     def listen(self) -> str:
@@ -106,8 +110,9 @@ class Service(AgentCase):
         bearer = ("-H", "authorization: Bearer " + (self.keys / "token").read_text().strip())
         url = f"https://corbel-agent:{port}"
         self.assertEqual(self.curl(HEALTH, b"", *tls, *bearer, url).communicate(timeout=PATIENCE)[0], framed(SERVING))
-        for method, message in ((HEALTH, b""), (REFLECTION, LIST_SERVICES), (WATCH, b"")):
-            body, headers = self.curl(method, message, *tls, url).communicate(timeout=PATIENCE)
+        # With no body. A refusal that overtakes one resets the stream, and curl then drops the status that came first.
+        for method in (HEALTH, REFLECTION, WATCH):
+            body, headers = self.curl(method, None, *tls, url).communicate(timeout=PATIENCE)
             self.assertEqual(body, b"")
             self.assertIn(b"grpc-status: 16", headers)
         plain = self.curl(HEALTH, b"", *bearer, "--http2-prior-knowledge", f"http://{address}")

@@ -123,7 +123,7 @@ TEST_F(job_options, each_reads_back_what_it_shows) {
   const settings typed{{"workers", "3"},         {"transport", "OFI"}, {"fail-on-leak", "yes"},
                        {"memory-limit", "1.5g"}, {"report", "r.json"}, {"stack-size", "256k"},
                        {"shuffle", "7"},         {"log", "off"},       {"suppressions", "known.supp"},
-                       {"baseline", "old.json"}};
+                       {"baseline", "old.json"}, {"profile", "p.json"}};
   const options first = resolve_options({}, typed);
   EXPECT_EQ(first.transport, transport_choice::ofi);
   EXPECT_EQ(first.memory_limit, 3 * gib / 2);
