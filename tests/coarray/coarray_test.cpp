@@ -235,7 +235,8 @@ TEST(program, has_its_coarrays_as_variables_in_a_profile) {
   ASSERT_THAT(taken.variables, testing::ElementsAre(named("coarray"), named("coarray 2")));
   std::uint64_t blamed = 0;
   for (const profile::sample& each : taken.samples) {
-    if (each.nest == profile::none || each.doing != profile::state::communication) continue;
+    // In any state: from version 15 on, the compiler's own code copies the data.
+    if (each.nest == profile::none) continue;
     const profile::statement& own = taken.statements[taken.nests[each.nest].statement];
     if (static_cast<int>(own.line) == line_marked("a blamed assignment") &&
         own.writes == std::vector<profile::row>{0}) {
