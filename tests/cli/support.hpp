@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "rt/base/file.hpp"
+#include "tests/support/eventually.hpp"
 #include "tests/support/process.hpp"
 
 namespace corbel::test {
@@ -62,17 +63,6 @@ inline char state_of(const std::string& pid) {
 }
 
 inline bool has_ended(const std::string& pid) { return state_of(pid) == 'Z'; }
-
-// For a state of another process, which sends no word of it.
-template <class Condition>
-bool eventually(Condition holds) {
-  const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(60);
-  while (!holds()) {
-    if (std::chrono::steady_clock::now() > limit) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
-  return true;
-}
 
 inline void PrintTo(const outcome& result, std::ostream* to) {
   *to << "status " << result.status << ", errors \"" << result.err << '"';
