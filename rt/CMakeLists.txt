@@ -24,7 +24,7 @@ function(corbel_bare_layer name)
                                                 -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)
 endfunction()
 
-foreach(layer base boot telemetry leakcheck mem task comm array jit profile job)
+foreach(layer base boot telemetry leakcheck mem task comm array jit gpu profile job)
   add_subdirectory(${layer})
 endforeach()
 get_property(layers GLOBAL PROPERTY corbel_layers)

@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 
 runner=(python3 -B "$root/tools/bench.py" --rows "$root/bench" --build "$root/build/bench")
 
-need_packages library agent clang peers leak_peers hpcc opencoarrays >&2
+need_packages library agent clang peers leak_peers hpcc opencoarrays gpu >&2
 # A mistyped name or option is refused before the build, not after it.
 rows=$("${runner[@]}" --list "$@")
 if [[ " $* " == *" --list "* ]]; then

@@ -6,7 +6,7 @@ packages_of() {
     library)
       echo g++ cmake ninja-build ccache pkg-config libboost-context1.81-dev libboost-fiber1.81-dev libcli11-dev \
         libdw-dev libfabric-dev libfmt-dev libhwloc-dev libjemalloc-dev libpmix-dev libspdlog-dev nlohmann-json3-dev \
-        zlib1g-dev
+        opencl-c-headers zlib1g-dev
       ;;
     agent)
       echo libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libncurses-dev libssl-dev \
@@ -17,6 +17,7 @@ packages_of() {
     consumers) echo python3 python3-junitparser python3-sarif-python-om bsdutils ;;
     profile-readers) echo python3 chromium protobuf-compiler golang-github-google-pprof-dev ;;
     hosts) echo iproute2 nftables libopenmpi-dev openmpi-bin ;;
+    gpu) echo pocl-opencl-icd ocl-icd-opencl-dev ;;
     fortran) echo gfortran ;;
     clang) echo clang-19 ;;
     # libomp is version 14, Debian's default: two versions cannot be installed together.

@@ -14,6 +14,8 @@
 #include "abi/ending.h"
 #include "abi/gather.h"
 #include "abi/gptr.h"
+#include "abi/gpu.h"
+#include "abi/gpu_loop.h"
 #include "abi/job.h"
 #include "abi/kernel.h"
 #include "abi/loop.h"

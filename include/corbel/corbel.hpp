@@ -19,6 +19,11 @@
 #include <corbel/future.hpp>
 #include <corbel/gather.hpp>
 #include <corbel/global_ptr.hpp>
+#include <corbel/gpu.hpp>
+#include <corbel/gpu_array.hpp>
+#include <corbel/gpu_launch.hpp>
+#include <corbel/gpu_loop.hpp>
+#include <corbel/gpu_residence.hpp>
 #include <corbel/job.hpp>
 #include <corbel/kernel.hpp>
 #include <corbel/loop.hpp>

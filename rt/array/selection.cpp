@@ -56,7 +56,7 @@ template <class Change>
 corbel_status derive(corbel_selection* made, const corbel_array& name, const corbel_selection* from, corbel_site site,
                      Change change) noexcept {
   return attempt("taking a slice", [&] {
-    const held_array array(name_of(name), telemetry::id_of(site));
+    const held_array array(name_in_force(name), telemetry::id_of(site));
     const selection before = selection_of(array.indices(), from);
     selection after{before.array_rank, before.kept, {}};
     std::copy_n(before.along.begin(), before.array_rank, after.along.begin());
@@ -134,7 +134,7 @@ corbel_status corbel_select_reindexed(corbel_selection* made, corbel_array array
 corbel_status corbel_array_domain(corbel_array array, const corbel_selection* selection, corbel_domain* domain,
                                   corbel_site site) noexcept {
   return attempt("an array's domain", [&] {
-    const held_array held(name_of(array), telemetry::id_of(site));
+    const held_array held(name_in_force(array), telemetry::id_of(site));
     *domain = domain_of(layout_of(held.indices(), selection_of(held.indices(), selection)));
   });
 }

@@ -135,6 +135,12 @@ void share::view_of(const loop_array& use, const by_dimension<std::int64_t>& ord
 }
 
 void share::take_chunk(corbel_range& numbers, corbel_chunk& chunk, corbel_view* views) const noexcept {
+  if (whole_ != nullptr) [[unlikely]] {
+    corbel_range in_whole{numbers.first + first_number_, numbers.last + first_number_};
+    whole_->take_chunk(in_whole, chunk, views);
+    numbers.first = in_whole.first - first_number_;
+    return;
+  }
   const own_cell& cell = *(std::ranges::upper_bound(cells_, numbers.first, {}, &own_cell::first_number) - 1);
   const std::int64_t left = numbers.last - numbers.first;
   const std::size_t last = indices_.rank - 1U;

@@ -27,10 +27,21 @@ class share {
   share(const layout& indices, site_id site) noexcept : indices_(indices), site_(site) {}
   // Throws a failure for a bad domain.
   share(const corbel_domain* indices, site_id site) : indices_(layout_of(indices)), site_(site) {}
+  // Those of `whole` with these numbers, numbered from 0 again. It has no arrays of its own, and `whole` must outlast
+  // it.
+  share(const share& whole, corbel_range numbers) noexcept
+      : indices_(whole.indices_),
+        site_(whole.site_),
+        size_(numbers.last - numbers.first),
+        whole_(&whole),
+        first_number_(numbers.first) {}
 
   [[nodiscard]] const layout& indices() const noexcept { return indices_; }
   [[nodiscard]] site_id site() const noexcept { return site_; }
   [[nodiscard]] std::span<loop_array> arrays() noexcept { return {arrays_.data(), arrays_.size()}; }
+  [[nodiscard]] std::span<const loop_array> arrays() const noexcept {
+    return whole_ != nullptr ? whole_->arrays() : std::span(arrays_.data(), arrays_.size());
+  }
 
   // Holds the arrays. Throws a failure unless the loop may use them so.
   void add_checked(std::span<const corbel_array_use> uses);
@@ -41,6 +52,10 @@ class share {
   void number_indices(int locale);
 
   [[nodiscard]] std::int64_t size() const noexcept { return size_; }
+  // How many numbers in a row have one first index, if that is the same for all; otherwise 1.
+  [[nodiscard]] std::int64_t row_length() const noexcept {
+    return cells_.size() == 1 ? size_ / cells_[0].counts[0] : 1;
+  }
   // `numbers` is not empty.
   void take_chunk(corbel_range& numbers, corbel_chunk& chunk, corbel_view* views) const noexcept;
 
@@ -62,6 +77,8 @@ class share {
   layout indices_;
   site_id site_;
   std::int64_t size_ = 0;
+  const share* whole_ = nullptr;
+  std::int64_t first_number_ = 0;  // in `whole_`
   bool has_cyclic_array_ = false;
   boost::container::small_vector<own_cell, 1> cells_;
   boost::container::small_vector<loop_array, 12> arrays_;

@@ -39,5 +39,5 @@ void begin_assignment(statement& mark, const corbel_array& target, const corbel_
 
 corbel_site corbel_array_variable(corbel_array array) noexcept {
   using namespace corbel::rt;
-  return is_running() ? telemetry::handle_of(array::variable_of(array::name_of(array))) : nullptr;
+  return is_running() ? telemetry::handle_of(array::variable_of(array::name_in_force(array))) : nullptr;
 }

@@ -36,6 +36,10 @@ void throw_not_alive(const array_name& name, site_id used_at) {
                                                    telemetry::describe_site(used_at)));
   }
   const site_id made_at = telemetry::find_site(name.site_hash).value_or(telemetry::other_sites);
+  if ((name.generation & resident_bit) == 0 && find_array(resident_name(name)) != nullptr) {
+    throw failure_between(made_at, used_at, CORBEL_BAD_STATE, describe_array(made_at) + " is resident on the GPUs",
+                          "Only a forall with a cpu_share and a kernel can use it. End its gpu_residence first.");
+  }
   throw failure_between(made_at, used_at, CORBEL_USE_AFTER_SCOPE,
                         describe_array(made_at) + " was used after its scope ended",
                         "A ref or slice does not keep an array alive. Join the task before the array's scope ends.");

@@ -23,6 +23,9 @@ using telemetry::site_id;
 // What a corbel_array holds. That of a local array has this bit in its generation.
 using array_name = comm::global_name;
 constexpr std::uint64_t local_bit = std::uint64_t{1} << 63U;
+// While an array is resident on GPUs, its records have this bit too. So its own name finds nothing, and no access needs
+// a test of its own to refuse elements that may be stale.
+constexpr std::uint64_t resident_bit = std::uint64_t{1} << 62U;
 
 inline array_name name_of(const corbel_array& handle) noexcept { return std::bit_cast<array_name>(handle); }
 inline corbel_array handle_of(const array_name& name) noexcept { return std::bit_cast<corbel_array>(name); }
@@ -77,6 +80,17 @@ struct spread_record : array_record {
 // Null unless the array lives and this locale has a record of it.
 inline array_record* find_array(const array_name& name) noexcept {
   return is_local(name) ? static_cast<array_record*>(local_arrays.find(name)) : spread_arrays.find(name);
+}
+
+inline array_name resident_name(array_name name) noexcept {
+  name.generation |= resident_bit;
+  return name;
+}
+
+// For a call that touches no element, and so may be given a resident array.
+inline array_name name_in_force(const corbel_array& handle) noexcept {
+  const array_name resident = resident_name(name_of(handle));
+  return find_array(resident) != nullptr ? resident : name_of(handle);
 }
 
 // For a name that `find_array` did not find, and that is not foreign.

@@ -28,6 +28,7 @@ constexpr std::array<std::string_view, 3> colour_words{"auto", "always", "never"
 constexpr std::array<std::string_view, 4> leak_words{"off", "sites", "stacks", "all"};
 constexpr std::array<std::string_view, 3> jit_words{"background", "wait", "off"};
 constexpr std::array<std::string_view, 2> math_words{"exact", "fast"};
+constexpr std::array<std::string_view, 4> gpu_words{"auto", "cuda", "opencl", "off"};
 constexpr std::array<std::string_view, 3> log_words{"debug", "warning", "off"};
 
 template <class Enum>
@@ -150,7 +151,7 @@ void parse_cache(options& into, std::string_view value) {
   into.jit.cache = is_word(value, "auto") ? "" : parse_path(value);
 }
 
-constexpr std::array<option_spec, 25> specs{{
+constexpr std::array<option_spec, 26> specs{{
     {"workers", "W", "Workers on each locale (default: auto, one for each of its cores)", parse_workers,
      [](const options& from) { return from.workers == 0 ? std::string("auto") : std::to_string(from.workers); }},
     {"transport", "auto|ofi", "auto: shared memory within a host; ofi: libfabric between all locales",
@@ -222,6 +223,9 @@ constexpr std::array<option_spec, 25> specs{{
        into.jit.cache_size = parse_size_within(value, 64U << 10U, UINT64_MAX);
      },
      [](const options& from) { return format_size(from.jit.cache_size); }},
+    {"gpus", "auto|cuda|opencl|off", "Use every GPU that is found (default), those of one back end, or none",
+     [](options& into, std::string_view value) { into.gpus = parse_word<gpu_choice>(value, gpu_words); },
+     [](const options& from) { return show_word(from.gpus, gpu_words); }},
     {"color", "auto|always|never", "Colour in the leak report (default: auto, on a terminal unless NO_COLOR is set)",
      [](options& into, std::string_view value) { into.colour = parse_word<colour_choice>(value, colour_words); },
      [](const options& from) { return show_word(from.colour, colour_words); }},

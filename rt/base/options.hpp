@@ -18,6 +18,7 @@ enum class atomics_choice : std::uint8_t { cpu, nic };
 enum class colour_choice : std::uint8_t { automatic, on, off };
 enum class jit_mode : std::uint8_t { background, wait, off };
 enum class math_mode : std::uint8_t { exact, fast };
+enum class gpu_choice : std::uint8_t { automatic, cuda, opencl, off };
 enum class leak_mode : std::uint8_t { off, sites, stacks, all };
 
 // In samples a second. A prime, so that it keeps step with no round period of the program's.
@@ -54,6 +55,7 @@ struct options {
   std::uint64_t stack_size = std::uint64_t{1} << 20U;
   std::optional<std::uint64_t> shuffle;  // the seed
   jit_options jit;
+  gpu_choice gpus = gpu_choice::automatic;
   colour_choice colour = colour_choice::automatic;
   log_level log = log_level::warning;
 };

@@ -9,14 +9,14 @@
 namespace corbel::rt::telemetry {
 
 // The values are on the page. Add at the end, and name the new one below.
-enum class operation : std::uint8_t { put, get, atomic, spawn, barrier, collective, handler, batch };
-constexpr std::array<std::string_view, 8> operation_names{"put",     "get",        "atomic",  "spawn",
-                                                          "barrier", "collective", "handler", "batch"};
+enum class operation : std::uint8_t { put, get, atomic, spawn, barrier, collective, handler, batch, upload, download };
+constexpr std::array<std::string_view, 10> operation_names{"put",        "get",     "atomic", "spawn",  "barrier",
+                                                           "collective", "handler", "batch",  "upload", "download"};
 
 // What a site's blocks are. The values are on the page too.
-enum class site_kind : std::uint8_t { block, array, region, aggregator, per_locale, team };
-constexpr std::array<std::string_view, 6> site_kind_names{"block",      "array",      "region",
-                                                          "aggregator", "per_locale", "team"};
+enum class site_kind : std::uint8_t { block, array, region, aggregator, per_locale, team, gpu };
+constexpr std::array<std::string_view, 7> site_kind_names{"block",      "array", "region", "aggregator",
+                                                          "per_locale", "team",  "gpu"};
 
 // A kind that a later version added reads as a plain block.
 constexpr std::string_view name_of(site_kind kind) noexcept {

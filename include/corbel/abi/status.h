@@ -45,7 +45,8 @@ enum {
   /* A member of a team takes no part in a collective call: see abi/team.h. */
   CORBEL_STOPPED = -11,
   CORBEL_FAILED = -12,
-  CORBEL_ABANDONED = -13
+  CORBEL_ABANDONED = -13,
+  CORBEL_GPU_ERROR = -14 /* a GPU's driver or compiler failed */
 };
 
 /* What is known about a failure. Corbel owns it, and may add fields at the end. */

@@ -22,6 +22,22 @@ namespace corbel {
 inline namespace v1 {
 namespace detail {
 
+template <class Kernel, std::size_t R, class... Arguments>
+[[gnu::cold, gnu::noinline]] corbel_kernel create_kernel() {
+  constexpr std::array<corbel_kernel_item, sizeof...(Arguments)> items{Arguments::description...};
+  corbel_kernel_source source = Kernel::source();
+  source.rank = static_cast<int>(R);
+  source.items = items.data();
+  source.item_count = items.size();
+  for (const corbel_kernel_item& each : items) {
+    const bool is_view = each.role == CORBEL_KERNEL_VIEW || each.role == CORBEL_KERNEL_STRIDED_VIEW;
+    if (is_view && CORBEL_CHECK_VIEWS) source.flags |= CORBEL_KERNEL_CHECKED;
+  }
+  corbel_kernel made = nullptr;
+  check(corbel_kernel_create(&made, &source));
+  return made;
+}
+
 // A kernel with the arguments of one loop.
 template <class Kernel, std::size_t R, class... Arguments>
 class kernel_call {
@@ -35,7 +51,8 @@ class kernel_call {
  private:
   [[gnu::always_inline]] static bool run_with(const corbel_chunk& chunk, bool dealt, Arguments&&... given) {
     const std::array<void*, sizeof...(Arguments) + 1> addresses{given.address()...};
-    static const corbel_kernel handle = create();  // NOLINT(misc-misplaced-const): the handle is what is constant
+    // NOLINTNEXTLINE(misc-misplaced-const): the handle is what is constant
+    static const corbel_kernel handle = detail::create_kernel<Kernel, R, Arguments...>();
     const corbel_kernel_code code = corbel_kernel_find(handle, &chunk, addresses.data(), dealt ? 1 : 0);
     if (code == nullptr) return false;
     code(&chunk, addresses.data());
@@ -46,21 +63,6 @@ class kernel_call {
   template <class Argument>
   [[gnu::always_inline]] static void write_back([[maybe_unused]] Argument& given) noexcept {
     if constexpr (requires { given.write_back(); }) given.write_back();
-  }
-
-  [[gnu::cold, gnu::noinline]] static corbel_kernel create() {
-    constexpr std::array<corbel_kernel_item, sizeof...(Arguments)> items{Arguments::description...};
-    corbel_kernel_source source = Kernel::source();
-    source.rank = static_cast<int>(R);
-    source.items = items.data();
-    source.item_count = items.size();
-    for (const corbel_kernel_item& each : items) {
-      const bool is_view = each.role == CORBEL_KERNEL_VIEW || each.role == CORBEL_KERNEL_STRIDED_VIEW;
-      if (is_view && CORBEL_CHECK_VIEWS) source.flags |= CORBEL_KERNEL_CHECKED;
-    }
-    corbel_kernel made = nullptr;
-    check(corbel_kernel_create(&made, &source));
-    return made;
   }
 };
 

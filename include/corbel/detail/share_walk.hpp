@@ -258,6 +258,13 @@ void run_share(const corbel_share* share, schedule how, const Body& body, site w
   }
 }
 
+// A walk that deals the share out to others than the workers alone.
+template <class Walk, class Body, class... Items>
+  requires Walk::splits
+void run_share(const corbel_share* share, schedule /*how*/, const Body& body, site where, const Items&... items) {
+  Walk::split(share, body, where, items...);
+}
+
 // Turns a body of a point into one of R indices, for code that works at any rank.
 template <std::size_t R, class Body, class = std::make_index_sequence<R>>
 struct of_point;

@@ -1,0 +1,3 @@
+add_subdirectory(source)
+add_subdirectory(backend)
+add_subdirectory(loop)
