@@ -16,15 +16,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "literal_of reads a short number as a long one");
 
-std::string line_marker(std::string_view file, std::uint32_t line) {
-  std::string marker = fmt::format("\n#line {} \"", std::clamp<std::uint32_t>(line, 1, INT32_MAX));
-  for (const char letter : file) {
-    const auto code = static_cast<unsigned char>(letter);
-    marker += code < ' ' || letter == '"' || letter == '\\' ? fmt::format("\\{:03o}", code) : std::string(1, letter);
-  }
-  return marker + "\"\n";
-}
-
 // By its bits, so that a NaN's payload, a negative zero and the last digit all arrive.
 std::string literal_of(std::size_t k, std::string_view bytes) {
   std::uint64_t bits = 0;
@@ -196,6 +187,15 @@ std::string body_definition(const kernel_form& form, const specialisation& wante
 }
 
 }  // namespace
+
+std::string line_marker(std::string_view file, std::uint32_t line) {
+  std::string marker = fmt::format("\n#line {} \"", std::clamp<std::uint32_t>(line, 1, INT32_MAX));
+  for (const char letter : file) {
+    const auto code = static_cast<unsigned char>(letter);
+    marker += code < ' ' || letter == '"' || letter == '\\' ? fmt::format("\\{:03o}", code) : std::string(1, letter);
+  }
+  return marker + "\"\n";
+}
 
 std::string source_of(const kernel_form& form, const specialisation& wanted, bool is_exact) {
   const prelude before = prelude_for(form, is_exact);

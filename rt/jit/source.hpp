@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "rt/jit/form.hpp"
@@ -25,6 +26,9 @@ struct specialisation {
 
 // The corbel_kernel_code that it defines.
 constexpr const char* entry_point = "corbel_specialised_kernel";
+
+// A #line directive, on a line of its own.
+std::string line_marker(std::string_view file, std::uint32_t line);
 
 std::string source_of(const kernel_form& form, const specialisation& wanted, bool is_exact);
 
