@@ -90,7 +90,7 @@ builder::builder(const jit_options& chosen, std::string job, int stop)
 corbel_kernel_code builder::build(const kernel_form& form, const specialisation& wanted) const {
   if (const auto objection = objection_to_text(form)) throw kernel_refused(*objection);
   const auto started = clock::now();
-  const bool is_exact = math_ == math_mode::exact && (form.flags & CORBEL_KERNEL_FAST_MATH) == 0;
+  const bool is_exact = form.is_exact_under(math_);
   recipe made{compiler_.command_for(form, is_exact), source_of(form, wanted, is_exact), compiler_.identity(), {}};
   const std::vector<std::string> flags = flags_for_text(form, is_exact, compiler_.identity());
   made.command.insert(made.command.begin() + 1, flags.begin(), flags.end());

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "rt/base/options.hpp"
+
 namespace corbel::rt::jit {
 
 struct parameter {
@@ -44,6 +46,9 @@ struct kernel_form {
   std::uint32_t body_line = 0;
   std::uint32_t flags = 0;
 
+  [[nodiscard]] bool is_exact_under(math_mode option) const noexcept {
+    return option == math_mode::exact && (flags & CORBEL_KERNEL_FAST_MATH) == 0;
+  }
   // "the kernel at FILE:LINE"
   [[nodiscard]] std::string title() const;
   auto operator<=>(const kernel_form&) const = default;

@@ -19,13 +19,6 @@ namespace {
 
 using fixed_constant = variant_table::fixed_constant;
 
-std::string_view bytes_of(const fixed_constant& constant, void* const* arguments) noexcept {
-  if (!constant.is_array) return {static_cast<const char*>(arguments[constant.item]), constant.bytes};
-  const auto& values = *static_cast<const corbel_constant_array*>(arguments[constant.item]);
-  return {static_cast<const char*>(values.data),
-          static_cast<std::size_t>(std::max<std::int64_t>(values.count, 0)) * constant.bytes};
-}
-
 template <class Word>
 std::uint64_t word_of(std::string_view bytes) noexcept {
   Word word;
@@ -84,6 +77,15 @@ kernel_registry& all_kernels() {
 }
 
 }  // namespace
+
+void warn_of_loose_constant(const kernel_form& form, std::size_t at, std::size_t bytes) {
+  const item& constant = form.items[at];
+  const std::string subject = fmt::format("{} is no longer compiled for the value of \"{}\"", form.title(),
+                                          printable(constant.name.empty() ? constant.declaration : constant.name));
+  warn(subject, bytes > most_constant_bytes ? fmt::format("{}, which is over {}\n  Pass it as an array.", subject,
+                                                          format_size(most_constant_bytes))
+                                            : subject + ", which keeps changing\n  Pass it without constant(...).");
+}
 
 kernel::kernel(const kernel_form& form) : form_(form) {
   variant_table& first = tables_.emplace_back();
@@ -155,12 +157,7 @@ void kernel::keep_within_limits(void* const* arguments) {
       kept.push_back(each);
       continue;
     }
-    const item& constant = form_.items[each.item];
-    const std::string subject = fmt::format("{} is no longer compiled for the value of \"{}\"", form_.title(),
-                                            printable(constant.name.empty() ? constant.declaration : constant.name));
-    warn(subject, bytes > most_constant_bytes ? fmt::format("{}, which is over {}\n  Pass it as an array.", subject,
-                                                            format_size(most_constant_bytes))
-                                              : subject + ", which keeps changing\n  Pass it without constant(...).");
+    warn_of_loose_constant(form_, each.item, bytes);
   }
   if (kept.size() == old.fixed.size()) return;
   variant_table& next = tables_.emplace_back();

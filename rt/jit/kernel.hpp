@@ -3,12 +3,14 @@
 
 #include <corbel/abi/kernel.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <mutex>
+#include <string_view>
 #include <vector>
 
 #include "rt/jit/form.hpp"
@@ -45,6 +47,16 @@ struct variant_table {
   std::array<std::uint64_t, most_variants> marks{};
   std::array<variant*, most_variants> variants{};
 };
+
+inline std::string_view bytes_of(const variant_table::fixed_constant& constant, void* const* arguments) noexcept {
+  if (!constant.is_array) return {static_cast<const char*>(arguments[constant.item]), constant.bytes};
+  const auto& values = *static_cast<const corbel_constant_array*>(arguments[constant.item]);
+  return {static_cast<const char*>(values.data),
+          static_cast<std::size_t>(std::max<std::int64_t>(values.count, 0)) * constant.bytes};
+}
+
+// Says that item `at`, which has so many bytes, is passed as an ordinary value from now on.
+void warn_of_loose_constant(const kernel_form& form, std::size_t at, std::size_t bytes);
 
 // Never destroyed, and neither is a table or a variant, so a reader needs no protection.
 class kernel {

@@ -129,6 +129,8 @@ void stop() noexcept { the_service().stop(); }
 
 bool is_wanted() noexcept { return takes_requests.load(std::memory_order_relaxed); }
 
+bool is_exact(const kernel_form& form) noexcept { return form.is_exact_under(the_service().chosen.math); }
+
 void request_code(kernel& owner, variant& wanted) { the_service().request(owner, wanted); }
 
 void wait_if_asked_to(const variant& wanted, const kernel_form& form) noexcept {

@@ -10,6 +10,9 @@ namespace corbel::rt::jit {
 // False under `--jit off`, and once it has turned out that there is no compiler or no cache.
 bool is_wanted() noexcept;
 
+// Whether the kernel's arithmetic must be carried out as it is written.
+bool is_exact(const kernel_form& form) noexcept;
+
 // The variant is settled in the end, whatever happens. Throws if the thread cannot be started.
 void request_code(kernel& owner, variant& wanted);
 

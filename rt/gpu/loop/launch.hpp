@@ -1,0 +1,15 @@
+// Starting a compiled kernel on a stream.
+#pragma once
+
+#include "rt/gpu/loop/variants.hpp"
+
+namespace corbel::rt::gpu {
+
+// As corbel_gpu_start_kernel, with the arguments for which the variant was found. If it throws, nothing that it has
+// started is still under way.
+void start_kernel(stream& on, const variant& code, const corbel_chunk& chunk, void* const* arguments, site_id site);
+
+// For a path on which an exception is about to take away memory that the stream's work uses.
+void drain(stream& on, site_id site) noexcept;
+
+}  // namespace corbel::rt::gpu

@@ -1,0 +1,97 @@
+#include "rt/gpu/loop/split.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cmath>
+#include <map>
+#include <mutex>
+#include <tuple>
+
+#include "rt/base/log.hpp"
+
+namespace corbel::rt::gpu {
+
+// Under the mutex of `histories`.
+struct loop_history {
+  explicit loop_history(std::size_t gpus) : learner(gpus) {}
+
+  share_learner learner;
+  bool is_being_timed = false;
+  long percent_told = -1;
+};
+
+namespace {
+
+struct histories {
+  std::mutex guard;
+  // By site, body, and the size to within a factor of two.
+  std::map<std::tuple<telemetry::site_id, const void*, int>, loop_history> of_loops;
+};
+
+// Never destroyed: the process may exit during a loop.
+histories& all_histories() {
+  static auto* const instance = new histories;
+  return *instance;
+}
+
+std::vector<corbel_range> parts_for(const array::share& indices, const fractions& by_party) {
+  const std::int64_t row = indices.row_length();
+  const std::int64_t rows = indices.size() / row;
+  std::vector<corbel_range> parts;
+  long double so_far = 0;
+  std::int64_t first = 0;
+  for (const double each : by_party) {
+    so_far += each;
+    const bool is_last = parts.size() + 1 == by_party.size();
+    const std::int64_t end =
+        is_last ? rows : std::min<std::int64_t>(std::llround(so_far * static_cast<long double>(rows)), rows);
+    parts.push_back({std::exchange(first, end * row), end * row});
+  }
+  return parts;
+}
+
+}  // namespace
+
+split::split(const array::share& indices, double cpu_share, std::size_t gpus, const void* body)
+    : site_(indices.site()) {
+  if (cpu_share != CORBEL_AUTOMATIC_SHARE) {
+    fractions fixed(gpus + 1, (1 - cpu_share / 100) / static_cast<double>(gpus));
+    fixed[0] = cpu_share / 100;
+    parts_ = parts_for(indices, fixed);
+    return;
+  }
+  const std::lock_guard hold(all_histories().guard);
+  const auto size = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(indices.size())));
+  loop_history& history = all_histories().of_loops.try_emplace({site_, body, size}, gpus).first->second;
+  parts_ = parts_for(indices, history.learner.next());
+  if (!std::exchange(history.is_being_timed, true)) teaches_ = &history;
+}
+
+split::~split() {
+  if (teaches_ == nullptr) return;
+  const std::lock_guard hold(all_histories().guard);
+  teaches_->is_being_timed = false;
+}
+
+void split::give_all_to(std::size_t party) noexcept {
+  const std::int64_t size = parts_.back().last;
+  for (std::size_t at = 0; at < parts_.size(); ++at) parts_[at] = {at <= party ? 0 : size, at < party ? 0 : size};
+}
+
+void split::learn(std::span<const double> party_seconds, double seconds) {
+  if (teaches_ == nullptr) return;
+  std::vector<share_learner::party_run> runs;
+  runs.reserve(parts_.size());
+  for (const corbel_range& part : parts_) {
+    runs.push_back({static_cast<double>(part.last - part.first), party_seconds[runs.size()]});
+  }
+  const std::lock_guard hold(all_histories().guard);
+  teaches_->learner.learn(runs, seconds);
+  const long percent = std::lround(100 * teaches_->learner.next()[0]);
+  if (std::exchange(teaches_->percent_told, percent) == percent) return;
+  log_debug(fmt::format("the loop at {} took {:.3g} s, and goes on with a CPU share of {}%",
+                        telemetry::describe_site(site_), seconds, percent));
+}
+
+}  // namespace corbel::rt::gpu
