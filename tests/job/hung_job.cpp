@@ -27,6 +27,12 @@ void say_ready() {
   std::fflush(stdout);
 }
 
+void require(bool holds, const char* complaint) {
+  if (holds) return;
+  std::fprintf(stderr, "%s\n", complaint);
+  std::abort();
+}
+
 void wait_for_ever() {
   const corbel::latch never(1);
   never.wait();  // for ever
@@ -146,7 +152,7 @@ void short_tasks() {
 void system_call() {
   pollfd input{0, POLLIN, 0};
   say_ready();
-  if (::poll(&input, 1, -1) < 0) std::abort();  // polls
+  require(::poll(&input, 1, -1) >= 0, "poll was cut short");  // polls
 }
 
 void crowd(index_t tasks) {
@@ -204,7 +210,8 @@ void churn() {
     });
     corbel::coforall_locales([] { corbel::world().barrier(); });
     std::thread([] { corbel::sleep_for(10us); }).join();
-    if (sum != 40 || fibonacci(18) != 2584 || ::poll(&input, 1, 1) < 0) std::abort();
+    require(sum == 40 && fibonacci(18) == 2584, "a result is wrong");
+    require(::poll(&input, 1, 1) >= 0, "poll was cut short");
   }
 }
 

@@ -2,16 +2,17 @@
 #include "rt/telemetry/task_list.hpp"
 
 #include <gmock/gmock.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <bit>
 #include <csignal>
 #include <random>
-#include <thread>
 
 #include "rt/base/error.hpp"
 #include "rt/telemetry/ended_pages.hpp"
 #include "rt/telemetry/profile_inquiry.hpp"
+#include "tests/support/eventually.hpp"
 #include "tests/support/process.hpp"
 
 namespace corbel::rt::telemetry {
@@ -27,23 +28,53 @@ test::command job_of(const char* locales, const char* workers, std::vector<std::
   return {words};
 }
 
-// The test's own time limit bounds the waits.
-std::string answer_of(const std::string& page, std::uint64_t entries = task_list::most_asked) {
+// Throws, with the job's errors, as soon as the job has ended, or if the time runs out.
+template <class Condition>
+void await(child& job, const std::string& what, Condition holds) {
+  const auto has_ended = [&] {
+    siginfo_t found{};
+    return ::waitid(P_PID, static_cast<id_t>(job.pid()), &found, WEXITED | WNOHANG | WNOWAIT) != 0 || found.si_pid != 0;
+  };
+  bool has_held = false;
+  const bool is_in_time = test::eventually([&] {
+    has_held = holds();
+    return has_held || has_ended();
+  });
+  if (has_held) return;
+  if (!is_in_time) job.signal(SIGKILL);
+  const test::outcome ended = job.wait();
+  const std::string event = is_in_time ? "the job ended with status " + std::to_string(ended.status) : "time ran out";
+  throw std::runtime_error(event + " before " + what + "\nerrors:\n" + ended.err);
+}
+
+// False also if the page is gone.
+bool ask(const std::string& page, inquiry what, std::uint64_t argument) {
+  const std::optional<page_file> opened = open_page_file(page, true);
+  return opened && inquire(*opened, what, argument);
+}
+
+std::string answer_of(child& job, const std::string& page, std::uint64_t entries = task_list::most_asked) {
   const std::uint64_t asked = wall_time();
-  while (!inquire(open_page_file(page, true).value(), inquiry::tasks, entries)) std::this_thread::sleep_for(5ms);
-  for (;; std::this_thread::sleep_for(2ms)) {
-    if (const std::optional<answer> found = read_answer(page, inquiry::tasks, asked, SIZE_MAX)) return found->bytes;
-    if (!open_page_file(page).value().is_alive) throw std::runtime_error("the locale has died");
-  }
+  await(job, "the inquiry was taken", [&] { return ask(page, inquiry::tasks, entries); });
+  std::optional<answer> found;
+  await(job, "the answer came", [&] {
+    found = read_answer(page, inquiry::tasks, asked, SIZE_MAX);
+    return found.has_value();
+  });
+  return found.value().bytes;
 }
 
 // Of a job's only locale, once `holds` does.
 template <class Predicate>
 task_list list_when(child& job, Predicate holds, std::uint64_t entries = task_list::most_asked) {
   EXPECT_EQ(job.read_line(), "ready");
-  for (;;) {
-    if (task_list list = parse_task_list(answer_of(list_pages(job.run_dir()).at(0), entries)); holds(list)) return list;
-  }
+  const std::string page = list_pages(job.run_dir()).at(0);
+  task_list list;
+  await(job, "the tasks were as expected", [&] {
+    list = parse_task_list(answer_of(job, page, entries));
+    return holds(list);
+  });
+  return list;
 }
 
 std::uint64_t count_in(const task_list& list, task_state state) {
@@ -104,11 +135,11 @@ TEST(TaskList, ABusyJobThatIsAskedAgainAndAgainEndsWellAndLeavesNoAnswer) {
   const std::vector<std::string> pages = list_pages(job.run_dir());
   std::size_t entries = 0;
   for (int round = 0; round < 30; ++round) {
-    for (const std::string& page : pages) entries += parse_task_list(answer_of(page)).entries.size();
+    for (const std::string& page : pages) entries += parse_task_list(answer_of(job, page)).entries.size();
   }
   EXPECT_GE(entries, 30U);
   // And the job ends in the middle of one.
-  inquire(open_page_file(pages.at(0), true).value(), inquiry::tasks, 1);
+  EXPECT_TRUE(ask(pages.at(0), inquiry::tasks, 1));
   const test::outcome ended = job.wait();
   EXPECT_EQ(ended.status, 0) << ended.err;
   for (const std::string& page : pages) EXPECT_FALSE(read_answer(page, inquiry::tasks, 0, SIZE_MAX));
@@ -123,9 +154,11 @@ TEST(ProfileAnswer, OneIsCompleteAtItsTimeAndAnotherIsCutShortByTheEndOfABusyJob
     return stored ? std::optional(static_cast<profile_progress>(stored->at(sizeof(answer_header)))) : std::nullopt;
   };
   const auto order_until = [&](const profile_order& order, profile_progress wanted) {
-    for (; progress_of(order.asker) != wanted; std::this_thread::sleep_for(20ms)) {
-      inquire(open_page_file(page, true).value(), inquiry::profile, std::bit_cast<std::uint64_t>(order));
-    }
+    await(job, "the order had its effect", [&] {
+      if (progress_of(order.asker) == wanted) return true;
+      ask(page, inquiry::profile, std::bit_cast<std::uint64_t>(order));
+      return false;
+    });
   };
   order_until({profile_order::begin, 1, 997, 3'600'000}, profile_progress::under_way);
   order_until({profile_order::begin, 2, 997, 300}, profile_progress::complete);
@@ -140,7 +173,7 @@ TEST(TaskList, AnAnswerGoesWithItsPage) {
   child job({{hung_job, "poll"}});
   ASSERT_EQ(job.read_line(), "ready");
   const std::string page = list_pages(job.run_dir()).at(0);
-  answer_of(page);
+  answer_of(job, page);
   job.signal(SIGKILL);
   job.wait();
   EXPECT_TRUE(read_answer(page, inquiry::tasks, 0, SIZE_MAX));
