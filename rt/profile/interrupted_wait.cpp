@@ -15,6 +15,7 @@
 
 #include "rt/base/file.hpp"
 #include "rt/base/peek.hpp"
+#include "rt/base/sanitizer.hpp"
 
 namespace corbel::rt::profile {
 
@@ -41,12 +42,20 @@ long number_of_call(const ucontext_t& context) noexcept {
 constexpr std::array<long, 9> waits{SYS_nanosleep, SYS_clock_nanosleep, SYS_poll,        SYS_ppoll, SYS_select,
                                     SYS_pselect6,  SYS_epoll_wait,      SYS_epoll_pwait, SYS_pause};
 
+// ThreadSanitizer calls a handler at once in the calls that it knows to block. Otherwise it does so later, with a copy
+// of the context, when the program has had the call's result. The kernel puts the floating-point state right behind its
+// own context, which is smaller than the C library's type. A copy still points there, and so outside itself.
+bool is_deferred(const ucontext_t& context) noexcept {
+  const auto state = reinterpret_cast<std::uintptr_t>(context.uc_mcontext.fpregs);
+  return sanitizer::has_tsan() && state - reinterpret_cast<std::uintptr_t>(&context) >= sizeof context;
+}
+
 }  // namespace
 
 bool has_interrupted_wait(const ucontext_t& context) noexcept {
   const auto& registers = context.uc_mcontext.gregs;
   // The instruction leaves its return address in rcx.
-  if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP]) return false;
+  if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP] || is_deferred(context)) return false;
   const long number = number_of_call(context);
   if (number == SYS_ppoll) return registers[REG_R10] == 0;
   if (number == SYS_epoll_pwait) return registers[REG_R8] == 0;

@@ -12,7 +12,6 @@
 
 #include "rt/base/error.hpp"
 #include "rt/base/process.hpp"
-#include "rt/base/sanitizer.hpp"
 #include "rt/profile/interrupted_wait.hpp"
 #include "rt/profile/sample.hpp"
 #include "rt/task/pool.hpp"
@@ -67,8 +66,7 @@ void on_tick(int number, siginfo_t* info, void* interrupted) {
   sampled_worker& own = sampled[static_cast<std::size_t>(self->index)];
   if (info->si_value.sival_ptr == &samplers) start_ticks(own.timer);
   auto& context = *static_cast<ucontext_t*>(interrupted);
-  // ThreadSanitizer calls a handler later, with a copy of the context.
-  const bool has_ended_wait = !sanitizer::has_tsan() && has_interrupted_wait(context);
+  const bool has_ended_wait = has_interrupted_wait(context);
   const bool is_asleep = has_ended_wait || is_after_resumed_wait(context);
   const auto ticks = static_cast<std::uint64_t>(info->si_overrun) + 1;
   const trail::node_id leaf =

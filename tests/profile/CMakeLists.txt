@@ -18,7 +18,7 @@ corbel_plain_test(profile_recording_test SOURCES recording_test.cpp USES corbel_
 target_compile_definitions(profile_recording_test PRIVATE CORBEL_PROFILED_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/profiled.cpp")
 add_dependencies(profile_recording_test profiled corbel_cli)
 # So that the sanitizers see the sampler at work.
-foreach(program storm recursion)
+foreach(program storm recursion sleeps)
   add_test(NAME profiled.${program} COMMAND "${corbel_command}" run -n 2 --workers 2 --fail-on-leak --profile-timeline
                                             --profile ${program}.json $<TARGET_FILE:profiled> ${program})
   set_tests_properties(profiled.${program} PROPERTIES TIMEOUT ${test_seconds} LABELS core

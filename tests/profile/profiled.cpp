@@ -178,8 +178,14 @@ void require(bool holds, const char* what) {
   const clock_type::time_point start = clock_type::now();
   require(::usleep(100'000) == 0, "usleep was cut short");
   require(::poll(nullptr, 0, 100) == 0, "poll was cut short");
+#if defined(__SANITIZE_THREAD__)
+  // The tool holds signals back during select, so that call cannot be resumed.
+  const timespec limit{0, 100'000'000};
+  require(::nanosleep(&limit, nullptr) == 0, "nanosleep was cut short");
+#else
   timeval limit{0, 100'000};
   require(::select(0, nullptr, nullptr, nullptr, &limit) == 0, "select was cut short");
+#endif
   require(clock_type::now() - start >= 300ms, "the sleeps were too short");
 
   // It repeats, since one that comes before the call is lost, with or without a profile.
