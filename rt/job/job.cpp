@@ -3,7 +3,9 @@
 #include <corbel/abi/job.h>
 #include <fmt/core.h>
 #include <pthread.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -17,6 +19,7 @@
 #include "rt/base/placement.hpp"
 #include "rt/base/process.hpp"
 #include "rt/base/text.hpp"
+#include "rt/base/thread.hpp"
 #include "rt/boot/membership.hpp"
 #include "rt/comm/comm.hpp"
 #include "rt/jit/lifecycle.hpp"
@@ -77,9 +80,7 @@ void keep_last_error() noexcept {
   if (last_error != nullptr) telemetry::note_last_error(last_error->message());
 }
 
-// A program that ignores what corbel_finalize found, and has no launcher to do it, still fails for its leaks.
-void at_exit(int status, void* /*unused*/) {
-  if (is_forked()) return;
+void wind_up(int status) {
   hurry_profile_answers();
   jit::stop();
   leakcheck::leave_remains_to_launcher();
@@ -90,10 +91,40 @@ void at_exit(int status, void* /*unused*/) {
   // First, since a launcher may kill the others once they have heard.
   if (call_undertaker(fmt::format("locale {} {}", process.locale, deed))) state().exit_for_leaks = true;
   state().membership->abandon(deed);
+}
+
+// Both are sequentially consistent, since they are off any hot path.
+constinit std::atomic<pid_t> first_to_exit{0};
+constinit std::atomic<std::uint32_t> is_wound_up{0};
+
+// The first thread to come does it. Any other waits for that, since it would go on to end the process.
+void wind_up_once(int status) {
+  if (pid_t first = 0; first_to_exit.compare_exchange_strong(first, ::gettid())) {
+    wind_up(status);
+    is_wound_up = 1;
+    futex_wake(is_wound_up);
+  } else if (first != ::gettid()) {
+    // Bounded, since this thread may hold a lock that the first one needs.
+    const clock::time_point limit = clock::now() + std::chrono::minutes(1);
+    while (is_wound_up == 0 && clock::now() < limit) futex_wait(is_wound_up, 0, limit);
+  }
+}
+
+// A program that ignores what corbel_finalize found, and has no launcher to do it, still fails for its leaks.
+void at_exit(int status, void* /*unused*/) {
+  if (is_forked()) return;
+  wind_up_once(status);
   // glibc lets a handler call exit: the remaining handlers run, and the last status counts.
   if (status != 0 || !state().exit_for_leaks) return;
   telemetry::note_exit(boot::leak_exit_status);
   std::exit(boot::leak_exit_status);
+}
+
+// Threads that call exit at once share out the handlers, and one that finds none left ends the process. So there is one
+// for each worker, and some for the program's own threads.
+void catch_exits(std::size_t workers) noexcept {
+  constexpr std::size_t other_threads = 8;
+  for (std::size_t count = 0; count < workers + other_threads; ++count) ::on_exit(at_exit, nullptr);
 }
 
 mem::heap_config heap_for(const options& in_force, const placement& placed) {
@@ -142,7 +173,7 @@ void start(job_state& job) {
   const placement placed = place(job.machine->usable(), request);
   if (job.in_force.log == log_level::debug) log_start(who, placed);
 
-  ::on_exit(at_exit, nullptr);
+  catch_exits(placed.workers.size());
   ::pthread_atfork(nullptr, nullptr, detach_forked_child);
   telemetry::open_page(who, static_cast<int>(placed.workers.size()));
   mem::start(heap_for(job.in_force, placed));

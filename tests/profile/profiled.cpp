@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <corbel/corbel.hpp>
@@ -251,6 +252,17 @@ void unended_statement() {
   work("unmarked", 400ms);
 }
 
+void exits_at_once() {
+  innermost(100ms);
+  std::atomic<int> absent = corbel::num_workers();
+  corbel::coforall(corbel::num_workers(), [&](index_t) {
+    // It spins, so that each task has a worker of its own.
+    for (--absent; absent != 0;) {
+    }
+    std::exit(0);
+  });
+}
+
 void storm() {
   corbel::coforall(100, [&](index_t) {
     repeat_for("storm", 300ms, [&] {
@@ -290,6 +302,7 @@ int main(int argc, char** argv) {
       {"unended", unended_statement},
       {"c", [] { marked_in_c([] { work("c", 100ms); }); }},
       {"exit", [] { std::exit((innermost(100ms), 0)); }},
+      {"exits", exits_at_once},
   };
   const auto chosen = programs.at(argc == 2 ? argv[1] : "");
   const int status = corbel::run(argc, argv, [chosen] { chosen(); });

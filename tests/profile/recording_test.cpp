@@ -296,5 +296,12 @@ TEST(recording, a_program_that_exits_early_keeps_its_profile_or_is_told) {
   EXPECT_THAT(load(path).frames, Contains(testing::Field(&frame::function, HasSubstr("innermost"))));
 }
 
+TEST(recording, tasks_that_exit_at_once_leave_a_profile) {
+  for (const char* workers : {"2", "12"}) {
+    const profiled_job job({"--workers", workers}, "exits");
+    EXPECT_THAT(job.taken.frames, Contains(testing::Field(&frame::function, HasSubstr("innermost")))) << workers;
+  }
+}
+
 }  // namespace
 }  // namespace corbel::rt::profile
