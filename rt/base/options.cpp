@@ -285,6 +285,11 @@ options resolve_options(std::span<const setting> defaults, std::span<const setti
   if (resolved.profile_timeline && resolved.profile.empty()) {
     throw failure(CORBEL_BAD_ARGUMENT, "--profile-timeline needs a profile to go into: add --profile FILE");
   }
+  // A program may choose the rate for whenever its user asks for a profile.
+  if (is_users("profile-rate") && resolved.profile.empty()) {
+    throw failure(CORBEL_BAD_ARGUMENT,
+                  "--profile-rate needs a profile to apply to: add --profile FILE, or use `corbel profile --rate`");
+  }
   if (std::ranges::count(resolved.reports, resolved.profile) != 0) {
     throw failure(CORBEL_BAD_ARGUMENT, "--profile and --report name the same file: give each its own");
   }

@@ -119,6 +119,12 @@ TEST_F(job_options, a_bad_value_gets_what_is_allowed) {
   EXPECT_THAT(complaint_about({{"fail-on-leak", "1"}, {"leaks", "off"}}), HasSubstr("could never fail"));
 }
 
+TEST_F(job_options, only_the_program_may_set_a_profile_rate_without_a_profile) {
+  const settings rate{{"profile-rate", "100"}};
+  EXPECT_THAT(complaint_about(rate), HasSubstr("add --profile FILE"));
+  EXPECT_EQ(resolve_options(rate, {}).profile_rate, 100U);
+}
+
 TEST_F(job_options, each_reads_back_what_it_shows) {
   const settings typed{{"workers", "3"},         {"transport", "OFI"}, {"fail-on-leak", "yes"},
                        {"memory-limit", "1.5g"}, {"report", "r.json"}, {"stack-size", "256k"},
