@@ -18,6 +18,7 @@ namespace corbel::rt::gpu {
 using telemetry::site_id;
 struct device;
 struct launch_space;
+class stock;
 
 }  // namespace corbel::rt::gpu
 
@@ -46,6 +47,7 @@ struct device {
   int number;
   std::unique_ptr<driver_device> driver;
   std::unique_ptr<stream> main_stream;
+  std::shared_ptr<stock> memory = nullptr;
 };
 
 // The first call loads the drivers, and blocks.

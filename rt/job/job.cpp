@@ -22,6 +22,7 @@
 #include "rt/base/thread.hpp"
 #include "rt/boot/membership.hpp"
 #include "rt/comm/comm.hpp"
+#include "rt/gpu/lifecycle.hpp"
 #include "rt/jit/lifecycle.hpp"
 #include "rt/job/checker.hpp"
 #include "rt/job/final_report.hpp"
@@ -183,6 +184,7 @@ void start(job_state& job) {
   profile::prepare_sampling();
   array::offer_to_aggregators();
   jit::start(job.in_force.jit, who.job);
+  gpu::start(job.in_force.gpus);
   comm::connect(*job.membership, job.in_force, placed.oversubscribed);
   begin_whole_profile(job.in_force);
   enter(phase::running);
@@ -218,6 +220,7 @@ void finish(job_state& job, void (*clean_up)(void*), void* context) {
   stop_profile_answers();
   end_whole_profile();
   if (clean_up != nullptr) clean_up(context);
+  gpu::stop();
   jit::stop();
   // No locale is asked for its report before it has cleaned up.
   comm::finish_barrier();

@@ -35,6 +35,12 @@ struct extent {
 // Constructors and `read` throw a failure for a layout that is too large or malformed. None is empty.
 class section {
  public:
+  struct axis {
+    std::uint64_t count;
+    std::int64_t remote_stride;
+    std::int64_t local_stride;
+  };
+
   // No count is zero. Sorts the dimensions, and merges those that continue each other on both sides.
   section(std::size_t element_bytes, std::span<const corbel_dimension> dimensions, bool writes);
 
@@ -46,6 +52,8 @@ class section {
   [[nodiscard]] std::size_t run_bytes() const noexcept { return run_bytes_; }
   [[nodiscard]] std::uint64_t runs() const noexcept { return runs_; }
   [[nodiscard]] extent extent_on(side where) const noexcept { return where == side::remote ? remote_ : local_; }
+  // The fastest first. A single run has one, of count 1.
+  [[nodiscard]] std::span<const axis> axes() const noexcept { return std::span(axes_).first(rank_); }
 
   // Calls `visit(remote offset, local offset)` for each.
   template <class Visit>
@@ -81,12 +89,6 @@ class section {
   }
 
  private:
-  struct axis {
-    std::uint64_t count;
-    std::int64_t remote_stride;
-    std::int64_t local_stride;
-  };
-
   section() = default;
   void measure();
   void simplify() noexcept;

@@ -4,10 +4,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <rdma/fi_errno.h>
-#include <unistd.h>
 
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 
 #include "rt/base/bytes.hpp"
@@ -19,16 +17,6 @@ namespace corbel::rt::comm {
 constinit entry_points libfabric{};
 
 namespace {
-
-std::map<std::string, std::string> environment_now() {
-  std::map<std::string, std::string> variables;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    if (const char* const equals = std::strchr(*entry, '=')) {
-      variables.emplace(std::string_view(*entry, equals), equals + 1);
-    }
-  }
-  return variables;
-}
 
 // The layered provider reads its settings as the library starts, which is before anyone knows what it will run on.
 bool may_use_verbs(std::string_view provider) {
@@ -45,7 +33,7 @@ void look_up_entry(void* handle, const char* name, Function& into) {
 
 }  // namespace
 
-process_guard::process_guard(std::string_view provider) : variables_(environment_now()) {
+process_guard::process_guard(std::string_view provider) {
   for (std::size_t index = 0; index < signals.size(); ++index) ::sigaction(signals[index], nullptr, &actions_[index]);
   const auto unless_set = [](const char* name, std::uint64_t value) {
     ::setenv(name, std::to_string(value).c_str(), 0);
@@ -67,14 +55,6 @@ process_guard::process_guard(std::string_view provider) : variables_(environment
 
 process_guard::~process_guard() {
   for (std::size_t index = 0; index < signals.size(); ++index) ::sigaction(signals[index], &actions_[index], nullptr);
-  for (const auto& [name, value] : environment_now()) {
-    const auto before = variables_.find(name);
-    if (before == variables_.end()) {
-      ::unsetenv(name.c_str());
-    } else if (before->second != value) {
-      ::setenv(name.c_str(), before->second.c_str(), 1);
-    }
-  }
 }
 
 void load_libfabric(const process_guard& /*in_force*/) {

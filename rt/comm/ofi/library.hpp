@@ -5,10 +5,11 @@
 
 #include <array>
 #include <csignal>
-#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+
+#include "rt/base/saved_environment.hpp"
 
 namespace corbel::rt::comm {
 
@@ -38,7 +39,7 @@ class process_guard {
  private:
   static constexpr std::array signals{SIGSEGV, SIGBUS, SIGILL, SIGABRT, SIGINT, SIGTERM};
 
-  std::map<std::string, std::string> variables_;
+  saved_environment variables_;
   std::array<struct sigaction, signals.size()> actions_{};
 };
 

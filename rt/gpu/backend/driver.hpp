@@ -58,6 +58,9 @@ class compiled_function {
   [[nodiscard]] virtual std::size_t largest_group() const noexcept = 0;
 };
 
+// The `problem` of work for which the driver found no memory. It is known by its address.
+inline constexpr char found_no_memory[] = "the driver found no memory for a block at its first use";
+
 // Any thread may use it, and several at once.
 class driver_stream {
  public:
@@ -75,6 +78,8 @@ class driver_stream {
   // or a text that lasts. If this throws, `done` is never called.
   using listener = void (*)(void* context, const char* problem) noexcept;
   virtual void notify(listener done, void* context) = 0;
+  // The same, but it may ignore work that the program has started through `native` since the latest of this class's.
+  virtual void notify_of_own_work(listener done, void* context) { notify(done, context); }
 };
 
 // Finding a device is cheap. Nothing but `traits` may be called before `open`.

@@ -22,6 +22,9 @@ struct stack_source {
 // is not in a system library or header.
 std::vector<telemetry::leak> rows_of(const stack_source& stacks, std::span<const block_group> groups, int locale);
 
+// One of this process's stacks, for a block that is not in the heap. Only if telemetry::records_stacks is set.
+std::vector<telemetry::frame> frames_of_stack(stack_id stack);
+
 // Three headings, each with its stack.
 std::string double_free_text(const stack_source& stacks, stack_id allocated, stack_id freed, stack_id freed_again);
 

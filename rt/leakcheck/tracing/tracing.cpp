@@ -162,6 +162,11 @@ stack_id current_stack() noexcept {
   return traced().stack_from(telemetry::caller_of_this_function());
 }
 
+std::vector<telemetry::frame> frames_of_stack(stack_id stack) {
+  const block_group only{stack, 0, 1, 0, block_fate::unscanned, true, false, 0};
+  return rows_of(own_stacks(), {&only, 1}, process.locale).at(0).stack;
+}
+
 void start_tracing(const options& in_force, const std::string& job) {
   tracing.folders = new job_folders(folders_of(job));
   if (process.locale == 0) tell_outer_launchers_of_start();

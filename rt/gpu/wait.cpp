@@ -1,0 +1,108 @@
+// A task waits for a stream as for anything else: the driver's callback signals its waiter.
+#include "rt/gpu/wait.hpp"
+
+#include <fmt/core.h>
+
+#include "rt/base/error.hpp"
+#include "rt/base/log.hpp"
+#include "rt/base/text.hpp"
+#include "rt/task/schedule.hpp"
+#include "rt/task/wait_note.hpp"
+#include "rt/task/waiter.hpp"
+#include "rt/telemetry/transfer_note.hpp"
+
+namespace corbel::rt::gpu {
+namespace {
+
+constexpr char waits_for_gpu[] = "a GPU";
+
+// The end of the work that a stream had when this was made. It must be waited for.
+class completion {
+ public:
+  completion(stream& on, site_id site, bool is_own_work_enough) : device_(on.owner), ended_(waits_for_gpu, site) {
+    const auto listen = [](void* context, const char* problem) noexcept {
+      auto& self = *static_cast<completion*>(context);
+      self.problem_ = problem;
+      self.ended_.signal();
+    };
+    if (is_own_work_enough) {
+      on.queue->notify_of_own_work(listen, this);
+    } else {
+      on.queue->notify(listen, this);
+    }
+  }
+
+  void wait() {
+    if (!ended_.signalled()) block();
+    ended_.wait();
+    if (problem_ == nullptr) return;
+    throw failure(
+        problem_ == found_no_memory ? CORBEL_NO_MEMORY : CORBEL_GPU_ERROR,
+        fmt::format("work on GPU {} ({}) failed: {}\n  That was found by the wait at {}.", device_.number,
+                    printable(device_.driver->traits().name), problem_, telemetry::describe_site(ended_.site())));
+  }
+
+ private:
+  void block() noexcept {
+    const task::noted_wait noted({waits_for_gpu, ended_.site()});
+    // With a deadline, however far, the wait is not taken for a deadlock.
+    const clock::time_point far = task::deadline_after(CORBEL_FOREVER - 1);
+    if (!device_.driver->traits().is_cpu) {
+      ended_.wait_until(far);
+      return;
+    }
+    // A worker that spins would take a core from the device. So it begins a spin, and at once counts that as run out.
+    task::worker& self = task::current_worker();
+    const task::spinner idle(self, far);
+    self.spun_out = true;
+    ended_.park_until(far);
+    self.spun_out = false;
+  }
+
+  const device& device_;
+  task::waiter ended_;
+  const char* problem_ = nullptr;
+};
+
+corbel_status finish_begun_wait(void* argument) noexcept {
+  const std::unique_ptr<completion> own(*static_cast<completion**>(argument));
+  return guarded([&] {
+    own->wait();
+    return CORBEL_OK;
+  });
+}
+
+}  // namespace
+
+void synchronize(stream& on, site_id site) { completion(on, site, false).wait(); }
+
+void await_copy(stream& on, site_id site, site_id variable, telemetry::operation op) {
+  telemetry::note_transfer(site, variable, op, static_cast<std::uint32_t>(process.locale));
+  completion(on, site, true).wait();
+}
+
+void wait_regardless(stream& on, site_id site) noexcept {
+  try {
+    synchronize(on, site);
+  } catch (const std::exception& problem) {
+    log_debug(problem.what());
+  }
+}
+
+corbel_status begin_wait(corbel_scope* scope, stream& on, site_id site) {
+  completion* marked = nullptr;
+  try {
+    marked = new completion(on, site, false);
+  } catch (...) {
+    wait_regardless(on, site);
+    throw;
+  }
+  const corbel_status status =
+      corbel_begin(scope, finish_begun_wait, &marked, sizeof marked, telemetry::handle_of(site));
+  if (status == CORBEL_OK) return status;
+  error_ptr refusal = take_error(status);
+  finish_begun_wait(&marked);
+  return refusal ? raise(std::move(refusal)) : status;
+}
+
+}  // namespace corbel::rt::gpu
