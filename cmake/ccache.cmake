@@ -12,6 +12,11 @@ if(CORBEL_CCACHE)
     string(REGEX REPLACE "/$" "" source_from_build "${source_from_build}")
     add_compile_options("-fmacro-prefix-map=${source_from_build}/=")
 
+    # A unity file includes its sources by their whole paths.
+    if(CMAKE_UNITY_BUILD)
+      add_compile_options("-fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=${source_from_build}/")
+    endif()
+
     # Debug information names the build folder. Relative to the checkout, that is the same in every checkout.
     file(RELATIVE_PATH build_from_source "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
     add_compile_options("-fdebug-prefix-map=${PROJECT_BINARY_DIR}=${build_from_source}")

@@ -16,14 +16,14 @@
 namespace corbel::rt::telemetry {
 namespace {
 
-struct code_place {
+struct looked_up_place {
   std::uintptr_t address;
   std::uintptr_t offset = 0;   // the address that the module's file has for it
   const char* path = nullptr;  // empty for the executable
 };
 
 int find_module(dl_phdr_info* loaded, std::size_t /*size*/, void* wanted) noexcept {
-  code_place& place = *static_cast<code_place*>(wanted);
+  looked_up_place& place = *static_cast<looked_up_place*>(wanted);
   place.offset = place.address - loaded->dlpi_addr;
   for (int index = 0; index < loaded->dlpi_phnum; ++index) {
     const ElfW(Phdr)& part = loaded->dlpi_phdr[index];
@@ -73,7 +73,7 @@ class line_reader {
 }  // namespace
 
 std::optional<source_line> source_line_at(std::uintptr_t address) {
-  code_place place{address};
+  looked_up_place place{address};
   if (::dl_iterate_phdr(find_module, &place) == 0) return std::nullopt;
   const bool is_executable = *place.path == '\0';
   // Never destroyed: other threads may ask while the process exits.

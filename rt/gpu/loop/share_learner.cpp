@@ -76,6 +76,11 @@ void share_learner::learn(std::span<const party_run> parties, double seconds) {
     const bool is_hopeless = now_ != together && own.cost() > 2 * ways_[best_].cost();
     if (--trial_runs_left_ > 0 && !is_hopeless) return;
     end_trial();
+    cost_when_chosen_ = ways_[best_].cost();
+  } else if (own.cost() > 1.5 * cost_when_chosen_) {
+    // The work or the machine has changed, so nothing that is known still holds.
+    *this = share_learner(parties.size() - 1);
+    return;
   }
   choose();
 }

@@ -52,7 +52,8 @@ class share_learner {
   std::vector<double> best_speeds_;  // indices a second, by party
   way now_ = together;
   way best_ = together;
-  bool is_settling_ = true;  // the first run of a way compiles, and moves resident elements
+  double cost_when_chosen_ = 0;  // of the best, at the end of the latest trial
+  bool is_settling_ = true;      // the first run of a way compiles, and moves resident elements
   int trial_runs_left_;
   std::uint64_t run_ = 0;
 };

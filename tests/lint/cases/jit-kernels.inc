@@ -21,6 +21,21 @@ void faults(array<double>& a, array<index_t>& map, double* raw) {
   use(total);
 }
 
+void on_gpus(array<double>& a, const gpu_array<double>& mirror, std::vector<double>& table) {
+  struct holder { double* values; };
+  forall(a.domain(), cpu_share(0), with(out(a), holder{}), CORBEL_KERNEL((index_t i, auto x, holder h) {
+           x(i) = h.values[i];  // finds gpu-pointer `h.`
+         }));
+  launch(gpu().stream(), all, with(mirror, holder{}), CORBEL_KERNEL((index_t i, auto x, holder h) {
+           x(i) = h.values[i];  // finds gpu-pointer `h.`
+         }));
+  double* const raw = table.data();
+  forall(all, cpu_share(50), with(), [&](index_t i) { raw[i] = 0; }, [&](gpu device, range part) {
+    std::vector<double> staged(part.size());
+    device.stream().copy_async(gpu_memory<double>(device, part.size()), raw, part.size()).get();
+  });
+}
+
 void near_misses(array<double>& a, double* raw) {
   forall(a.domain(), with(inout(a), constant(3)), CORBEL_KERNEL((index_t i, auto x, int order) {
            double powers[order];
