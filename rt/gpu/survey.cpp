@@ -39,7 +39,7 @@ std::string_view why_unused(const device_traits& one, std::span<const device_tra
 survey survey_host(gpu_choice chosen) {
   survey seen;
   const bool takes_any = chosen == gpu_choice::automatic;
-  // CUDA
+  if (takes_any || chosen == gpu_choice::cuda) add_backend(seen, CORBEL_CUDA, find_cuda_devices);
   if (takes_any || chosen == gpu_choice::opencl) add_backend(seen, CORBEL_OPENCL, find_opencl_devices);
   std::vector<device_traits> all;
   all.reserve(seen.devices.size());

@@ -44,13 +44,6 @@ void CL_CALLBACK deliver_opencl_notice(cl_event /*last*/, cl_int status, void* d
   done(context, problem);
 }
 
-// A pitch that no step uses may be anything, but OpenCL checks it.
-pitched_copy::end with_valid_pitches(const pitched_copy& what, pitched_copy::end end) noexcept {
-  if (what.rows == 1) end.row_pitch = what.slices == 1 ? what.row_bytes : end.slice_pitch;
-  if (what.slices == 1) end.slice_pitch = end.row_pitch * what.rows;
-  return end;
-}
-
 triple origin_of(const pitched_copy::end& end) noexcept {
   return {end.offset % end.row_pitch, end.offset % end.slice_pitch / end.row_pitch, end.offset / end.slice_pitch};
 }

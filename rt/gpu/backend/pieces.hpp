@@ -20,6 +20,13 @@ constexpr pitched_copy::end packed_end(const pitched_copy& what, std::byte* buff
   return {nullptr, buffer, 0, what.row_bytes, what.row_bytes * what.rows};
 }
 
+// A pitch that no step uses may be anything, but drivers check it.
+constexpr pitched_copy::end with_valid_pitches(const pitched_copy& what, pitched_copy::end end) noexcept {
+  if (what.rows == 1) end.row_pitch = what.slices == 1 ? what.row_bytes : end.slice_pitch;
+  if (what.slices == 1) end.slice_pitch = end.row_pitch * what.rows;
+  return end;
+}
+
 // Both ends are on the host.
 void copy_on_host(const pitched_copy& what) noexcept;
 
