@@ -94,8 +94,8 @@ void forall(const Indices& indices, cpu_share share, const detail::arguments<Ite
 }
 
 // Two bodies, and no copies. `on_cpu` is that of a plain `forall`. `on_gpu(device, indices, items...)` is that of
-// `forall_chunks` with a `gpu` in front: it runs in a task on the host, and starts that GPU's work. The loop then waits
-// for the GPU's main stream.
+// `forall_chunks` with a `gpu` in front: it runs on the host, perhaps on a spare thread, and starts that GPU's work.
+// The loop then waits for the GPU's main stream.
 template <detail::hybrid_indices Indices, class... Items, class OnCpu, std::copy_constructible OnGpu>
   requires(!std::is_convertible_v<OnGpu, site>)
 void forall(const Indices& indices, cpu_share share, const detail::arguments<Items...>& given, OnCpu on_cpu,

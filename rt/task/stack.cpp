@@ -95,7 +95,7 @@ class stack_pool {
 };
 
 // Never destroyed: workers may still run while the process exits.
-stack_pool& pool = *new stack_pool;
+stack_pool& spare_stacks = *new stack_pool;
 
 }  // namespace
 
@@ -116,7 +116,7 @@ stack acquire_stack() noexcept {
 void release_stack(const stack& used) noexcept {
   if (sanitizer::has_asan()) __asan_unpoison_memory_region(used.bottom, used.bytes);
   ::madvise(used.bottom, used.bytes, MADV_DONTNEED);
-  pool.release(used);
+  spare_stacks.release(used);
 }
 
 stack stack_of_this_thread() noexcept {

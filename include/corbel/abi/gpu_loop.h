@@ -56,7 +56,7 @@ typedef struct corbel_hybrid_loop {
   double cpu_share; /* in percent */
   /* Runs the first indices on the workers, as an `owner_body` would. It is not called if there are none. */
   corbel_status (*cpu_body)(void* context, const corbel_share* part);
-  /* Runs in a task of its own for each GPU that has indices. The loop then waits for that GPU's main stream. */
+  /* Runs for each GPU that has indices, perhaps on a spare thread. The loop then waits for its main stream. */
   corbel_status (*gpu_body)(void* context, const corbel_share* part, int gpu);
   void* context;
   /* Runs on the GPUs, which get the elements that the intents ask for, and give back those that they write. The

@@ -116,6 +116,18 @@ struct by_hybrid_kernel {
   }
 };
 
+// As `run_share`, but on the calling thread: the workers may all be in chunks.
+template <std::size_t R, class Body, class... Items>
+void run_boxes_here(const corbel_share* part, const Body& body, const Items&... items) {
+  using walker = share_walker<by_boxes<R>, Body, Items...>;
+  typename walker::view_list room;
+  const index_t size = corbel_share_size(part);
+  const walker walk(part, size, body, room);
+  std::tuple<loop_item<Items>...> kept{loop_item<Items>(items, 1)...};
+  detail::with_states<0>(kept, 0, [&](auto&... states) { walk(0, size, states...); });
+  std::apply([](auto&... each) { (each.conclude(), ...); }, kept);
+}
+
 template <class OnCpu, class OnGpu>
 struct hybrid_bodies {
   double cpu_share;
@@ -138,8 +150,7 @@ struct by_hybrid_bodies {
     };
     const auto on_gpu = [&](const corbel_share* part, int number) {
       const auto body = [&](const dense<R>& indices, auto&... given) { bodies.on_gpu(gpu(number), indices, given...); };
-      const schedule as_one = static_schedule(corbel_share_size(part));
-      std::apply([&](auto&... each) { detail::run_share<by_boxes<R>>(part, as_one, body, where, each.item()...); },
+      std::apply([&](auto&... each) { detail::run_boxes_here<R>(part, body, each.item()...); },
                  of_gpus[static_cast<std::size_t>(number)].emplace(at_hand<Items>(items, where)...));
     };
     std::pair both{on_workers, on_gpu};

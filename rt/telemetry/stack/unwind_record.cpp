@@ -48,8 +48,10 @@ unwind_record search_own_table(std::uintptr_t address) noexcept {
       header->count_encoding != DW_EH_PE_udata4 || header->entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) {
     return {};
   }
-  const auto base = reinterpret_cast<std::uintptr_t>(header);
-  const auto at = [base](std::int32_t distance) { return base + static_cast<std::uintptr_t>(std::intptr_t{distance}); };
+  const auto origin = reinterpret_cast<std::uintptr_t>(header);
+  const auto at = [origin](std::int32_t distance) {
+    return origin + static_cast<std::uintptr_t>(std::intptr_t{distance});
+  };
   const auto* const first = reinterpret_cast<const table_entry*>(header + 1);
   const table_entry* const after = std::partition_point(
       first, first + header->count, [&](const table_entry& each) { return at(each.function) <= address; });
