@@ -104,7 +104,7 @@ std::size_t promised_stack() noexcept { return promised; }
 
 stack acquire_stack() noexcept {
   try {
-    if (const std::optional<stack> found = pool.acquire()) return *found;
+    if (const std::optional<stack> found = spare_stacks.acquire()) return *found;
   } catch (const std::bad_alloc&) {
     // Nothing to do here: the message below says it.
   }

@@ -1,6 +1,7 @@
 // Running the parties of a hybrid loop side by side.
 //
-// A task cannot interrupt a worker that is in a chunk. So where a GPU is not alone, a spare thread feeds it.
+// A task cannot interrupt a worker that is in a chunk. So while the workers have indices, a spare thread feeds each
+// GPU. So it does for the program's callbacks if there are several, since those may block their thread.
 #include <corbel/abi/gpu_loop.h>
 
 #include <chrono>
@@ -67,7 +68,8 @@ class parties {
     const corbel_task_fn feed = [](void* own) {
       return static_cast<feeder*>(own)->of->run_party(static_cast<feeder*>(own)->party);
     };
-    return corbel_blocking(feed, argument, all.site_);
+    const bool needs_thread = all.kernel_ == nullptr || all.parts_[0].first < all.parts_[0].last;
+    return needs_thread ? corbel_blocking(feed, argument, all.site_) : feed(argument);
   }
 
   corbel_status run_party(std::size_t party) noexcept {

@@ -14,4 +14,6 @@ gpu_job_test(NAME gpu_loops.3_locales_shm COMMAND ${shared} OPTIONS --jit off -n
 gpu_job_test(NAME gpu_loops.2_locales_ofi COMMAND ${shared} OPTIONS --jit off -n 2 --workers 1 --transport ofi)
 gpu_job_test(NAME gpu_loops.no_device COMMAND ${shared} OPTIONS --jit off -n 2 --workers 2 --gpus off)
 gpu_job_test(NAME gpu_loops.full COMMAND gpu_loops --gtest_filter=FullGpu.* OPTIONS --jit off -n 1)
+corbel_test_program(gpu_loop_from_c from_c.c)
+gpu_job_test(NAME gpu_loop_from_c COMMAND gpu_loop_from_c OPTIONS -n 2 --workers 1 CORE)
 set_tests_properties(gpu_loops.full PROPERTIES RUN_SERIAL ON)
