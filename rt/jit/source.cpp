@@ -16,13 +16,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "literal_of reads a short number as a long one");
 
-// By its bits, so that a NaN's payload, a negative zero and the last digit all arrive.
-std::string literal_of(std::size_t k, std::string_view bytes) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, bytes.data(), bytes.size());
-  return fmt::format("__builtin_bit_cast(corbel_type{}, std::uint{}_t{{{:#x}U}})", k, 8 * bytes.size(), bits);
-}
-
 std::string constant_definition(std::size_t k, const item& each, std::string_view bytes) {
   if (each.role == CORBEL_KERNEL_CONSTANT) {
     return fmt::format("constexpr corbel_type{0} corbel_item{0} = {1};\n", k, literal_of(k, bytes));
@@ -187,6 +180,12 @@ std::string body_definition(const kernel_form& form, const specialisation& wante
 }
 
 }  // namespace
+
+std::string literal_of(std::size_t k, std::string_view bytes) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, bytes.data(), bytes.size());
+  return fmt::format("__builtin_bit_cast(corbel_type{}, std::uint{}_t{{{:#x}U}})", k, 8 * bytes.size(), bits);
+}
 
 std::string line_marker(std::string_view file, std::uint32_t line) {
   std::string marker = fmt::format("\n#line {} \"", std::clamp<std::uint32_t>(line, 1, INT32_MAX));

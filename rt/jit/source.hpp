@@ -27,6 +27,10 @@ struct specialisation {
 // The corbel_kernel_code that it defines.
 constexpr const char* entry_point = "corbel_specialised_kernel";
 
+// A constant of the type corbel_typeK. By its bits, so that a NaN's payload, a negative zero and the last digit all
+// arrive.
+std::string literal_of(std::size_t k, std::string_view bytes);
+
 // A #line directive, on a line of its own.
 std::string line_marker(std::string_view file, std::uint32_t line);
 
