@@ -15,6 +15,7 @@
 #include "cli/report/command.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
+#include "rt/base/spelling.hpp"
 #include "rt/base/text.hpp"
 #include "rt/telemetry/report_file.hpp"
 
@@ -206,10 +207,40 @@ void add_report_command(CLI::App& app, report::request& asked) {
   command.footer(report_notes);
 }
 
+// CLI11 would refuse an unknown flag too, but guesses nothing. What follows the first other word may be the program's.
+void require_known_names(CLI::App& app, const std::vector<std::string>& words) {
+  std::vector<std::string_view> names;
+  const CLI::App* command = nullptr;
+  for (const CLI::App* const each : app.get_subcommands({})) {
+    names.push_back(each->get_name());
+    if (each->get_name() == words.front()) command = each;
+  }
+  if (command == nullptr) {
+    throw usage_error(fmt::format("there is no command named \"{}\"{}\n  See `corbel --help`.",
+                                  rt::printable(words.front()), rt::did_you_mean(words.front(), names)));
+  }
+  names.clear();
+  for (const CLI::Option* const each : command->get_options()) {
+    names.insert(names.end(), each->get_lnames().begin(), each->get_lnames().end());
+  }
+  for (std::size_t at = 1; at < words.size() && words[at].starts_with('-') && words[at] != "--"; ++at) {
+    const std::string flag = words[at].substr(0, words[at].find('='));
+    if (const CLI::Option* const known = command->get_option_no_throw(flag)) {
+      if (known->get_items_expected_min() > 0 && flag == words[at]) ++at;
+    } else if (const std::string guess = flag.starts_with("--") ? rt::did_you_mean(flag.substr(2), names, "--") : "";
+               !guess.empty()) {
+      throw usage_error(fmt::format("`corbel {}` has no option {}{}", words.front(), rt::printable(flag), guess));
+    }
+  }
+}
+
 int dispatch(int argc, char** argv) {
   std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
   if (argc > 0 && std::string_view(argv[0]).ends_with("corbel-gfortran")) become_fortran_compiler(std::move(words));
   const std::string first = words.empty() ? "" : words.front();
+  if (first != "completion") {
+    for (const std::string& each : rt::misspelt_variables(environ)) rt::write_to_stderr("corbel: " + each + "\n");
+  }
   if (std::ranges::find(watch_commands, first, &watch_command::name) != watch_commands.end())
     become_watch_program(argv);
   if (first == "fc") become_fortran_compiler({words.begin() + 1, words.end()});
@@ -241,10 +272,7 @@ int dispatch(int argc, char** argv) {
     rt::write_to_stderr(app.help());
     return usage_status;
   }
-  if (first != "run" && first != "info" && first != "report" && first != "completion" && first != "lint" &&
-      !first.starts_with('-')) {
-    throw usage_error(fmt::format("there is no command named \"{}\"\n  See `corbel --help`.", rt::printable(first)));
-  }
+  if (!first.starts_with('-')) require_known_names(app, words);
   std::vector<std::string> program = take_program(words);
   if (first == "lint") to_lint.extra_flags = take_compiler_flags(words);
   try {

@@ -11,6 +11,7 @@
 
 #include "rt/base/error.hpp"
 #include "rt/base/process.hpp"
+#include "rt/base/spelling.hpp"
 #include "rt/base/text.hpp"
 
 namespace corbel::rt {
@@ -39,7 +40,7 @@ Enum parse_word(std::string_view value, std::span<const std::string_view> words)
     if (i > 0) listed += i + 1 == words.size() ? " or " : ", ";
     listed += words[i];
   }
-  expected(listed);
+  expected(listed + did_you_mean(value, words));
 }
 
 template <class Enum>
@@ -51,7 +52,7 @@ bool parse_flag(std::string_view value) {
   const auto is = [&](std::string_view word) { return is_word(value, word); };
   if (is("1") || is("true") || is("yes") || is("on")) return true;
   if (is("0") || is("false") || is("no") || is("off")) return false;
-  expected("1 or 0");
+  expected("1 or 0" + did_you_mean(value, std::to_array<std::string_view>({"true", "yes", "false", "off"})));
 }
 
 std::uint64_t parse_size_within(std::string_view value, std::uint64_t least, std::uint64_t most) {
@@ -248,7 +249,10 @@ void apply_setting(options& into, const setting& typed, std::string_view spellin
   const auto* const spec =
       std::ranges::find_if(specs, [&](const option_spec& each) { return typed.name == each.name; });
   if (spec == specs.end()) {
-    throw failure(CORBEL_BAD_ARGUMENT, fmt::format("there is no option named \"{}\"", printable(typed.name)));
+    std::array<std::string_view, specs.size()> names;
+    std::ranges::transform(specs, names.begin(), &option_spec::name);
+    throw failure(CORBEL_BAD_ARGUMENT, fmt::format("there is no option named \"{}\"{}", printable(typed.name),
+                                                   did_you_mean(typed.name, names)));
   }
   try {
     spec->parse(into, typed.value);

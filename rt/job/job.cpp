@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -18,6 +19,7 @@
 #include "rt/base/options.hpp"
 #include "rt/base/placement.hpp"
 #include "rt/base/process.hpp"
+#include "rt/base/spelling.hpp"
 #include "rt/base/text.hpp"
 #include "rt/base/thread.hpp"
 #include "rt/boot/membership.hpp"
@@ -164,6 +166,9 @@ void start(job_state& job) {
   });
   set_hosts(who.host_labels);
   set_log_level(job.in_force.log);
+  // `corbel run` has said so itself.
+  if (who.locale == 0 && !job.membership->has_launcher())
+    std::ranges::for_each(misspelt_variables(environ), log_warning);
   // The launcher's pipe would hold output back until the buffer is full, and lose it if the locale dies.
   if (who.locales > 1) std::setvbuf(stdout, nullptr, _IOLBF, 0);
 

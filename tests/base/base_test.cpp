@@ -11,6 +11,7 @@
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
 #include "rt/base/options.hpp"
+#include "rt/base/spelling.hpp"
 #include "rt/base/text.hpp"
 #include "tests/support/process.hpp"
 
@@ -117,6 +118,25 @@ TEST_F(job_options, a_bad_value_gets_what_is_allowed) {
   EXPECT_THAT(complaint_about({{"shuffle", "-1"}}), HasSubstr("off, random or a whole number"));
   EXPECT_THAT(complaint_about({{"wrokers", "1"}}), HasSubstr("no option named \"wrokers\""));
   EXPECT_THAT(complaint_about({{"fail-on-leak", "1"}, {"leaks", "off"}}), HasSubstr("could never fail"));
+}
+
+TEST_F(job_options, a_slip_gets_the_nearest_valid_word) {
+  EXPECT_THAT(complaint_about({{"wrokers", "1"}}), HasSubstr("Did you mean workers?"));
+  EXPECT_THAT(complaint_about({{"leaks", "Stack"}}), HasSubstr("Did you mean stacks?"));
+  EXPECT_THAT(complaint_about({{"log", "warn"}}), HasSubstr("Did you mean warning?"));
+  EXPECT_THAT(complaint_about({{"fail-on-leak", "ture"}}), HasSubstr("Did you mean true?"));
+  EXPECT_THAT(complaint_about({{"transport", "tcp"}}), testing::Not(HasSubstr("Did you mean")));
+}
+
+TEST(spelling, only_a_variable_that_is_nearly_one_of_corbels_gets_a_complaint) {
+  const auto environment =
+      std::to_array<const char*>({"CORBEL_FAIL_ON_LEAKS=1", "CORBEL_WORKERS=2", "CORBEL_RUNDIR=/x", "CORBEL_workers=2",
+                                  "CORBEL_WORKER=", "CORBEL_ROOT=/opt", "CORBEL_DIR=/opt", "CORBEL_PREFIX=/opt",
+                                  "CORBEL_LEAK_ADDED=1", "CORBEL_=1", "CORBEL_", nullptr});
+  EXPECT_THAT(misspelt_variables(environment.data()),
+              testing::ElementsAre(
+                  "CORBEL_FAIL_ON_LEAKS has no effect: there is no such variable\n  Did you mean CORBEL_FAIL_ON_LEAK?",
+                  HasSubstr("mean CORBEL_RUN_DIR?"), HasSubstr("mean CORBEL_WORKERS?")));
 }
 
 TEST_F(job_options, only_the_program_may_set_a_profile_rate_without_a_profile) {

@@ -16,6 +16,8 @@ TEST(usage, mistakes_exit_with_2_say_what_is_wrong_and_start_nothing) {
   const std::map<std::string, std::string> complaints{
       {"", "Usage: corbel COMMAND"},
       {"launch", "no command named \"launch\""},
+      {"rnu echo", "Did you mean run?"},
+      {"run -n 2 --fail-on-leaks echo", "Did you mean --fail-on-leak?"},
       {"--bogus", "--bogus"},
       {"run", "no program to run"},
       {"run -n 2 --", "no program to run"},
