@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "rt/array/storage.hpp"
-#include "rt/gpu/loop/launch.hpp"
+#include "rt/gpu/wait.hpp"
 
 namespace corbel::rt::gpu {
 namespace {
@@ -176,7 +176,7 @@ void cell::bring_home(const box_set& elements, const device* unless_on, site_id 
     try {
       download(*each, wanted, site, true);
     } catch (...) {
-      drain(*each->main_stream, site);
+      wait_regardless(*each->main_stream, site);
       throw;
     }
     await_copy(*each->main_stream, site, variable, telemetry::operation::download);

@@ -10,9 +10,9 @@
 #include "rt/array/outcome.hpp"
 #include "rt/base/thread.hpp"
 #include "rt/gpu/loop/kernel_loop.hpp"
-#include "rt/gpu/loop/launch.hpp"
 #include "rt/gpu/loop/numbers.hpp"
 #include "rt/gpu/loop/split.hpp"
+#include "rt/gpu/wait.hpp"
 
 namespace corbel::rt::gpu {
 namespace {
@@ -86,7 +86,7 @@ class parties {
     try {
       require_ok(loop_.gpu_body(loop_.context, &part, on.number));
     } catch (...) {
-      drain(*on.main_stream, telemetry::id_of(site_));
+      wait_regardless(*on.main_stream, telemetry::id_of(site_));
       throw;
     }
     synchronize(*on.main_stream, telemetry::id_of(site_));

@@ -10,6 +10,7 @@
 #include "rt/gpu/loop/launch.hpp"
 #include "rt/gpu/loop/numbers.hpp"
 #include "rt/gpu/loop/residence.hpp"
+#include "rt/gpu/wait.hpp"
 
 namespace corbel::rt::gpu {
 namespace {
@@ -161,7 +162,7 @@ void kernel_loop::run(device& on) {
   try {
     start(own, on);
   } catch (...) {
-    drain(*on.main_stream, indices_.site());
+    wait_regardless(*on.main_stream, indices_.site());
     throw;
   }
   synchronize(*on.main_stream, indices_.site());

@@ -13,6 +13,7 @@
 #include "rt/gpu/loop/geometry.hpp"
 #include "rt/gpu/loop/numbers.hpp"
 #include "rt/gpu/loop/task_lock.hpp"
+#include "rt/gpu/wait.hpp"
 
 namespace corbel::rt::gpu {
 
@@ -200,14 +201,6 @@ std::array<std::size_t, 3> counts_of(const corbel_chunk& chunk, const jit::kerne
 
 }  // namespace
 
-void drain(stream& on, site_id site) noexcept {
-  try {
-    synchronize(on, site);
-  } catch (const std::exception&) {
-    // Ignored: the failure that is under way came first.
-  }
-}
-
 void start_kernel(stream& on, const variant& code, const corbel_chunk& chunk, void* const* arguments, site_id site) {
   const std::array<std::size_t, 3> counts = counts_of(chunk, *code.form);
   if (counts[0] == 0) {
@@ -221,7 +214,7 @@ void start_kernel(stream& on, const variant& code, const corbel_chunk& chunk, vo
   try {
     start.run(counts);
   } catch (...) {
-    drain(on, site);
+    wait_regardless(on, site);
     throw;
   }
 }

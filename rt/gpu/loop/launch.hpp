@@ -9,7 +9,4 @@ namespace corbel::rt::gpu {
 // started is still under way.
 void start_kernel(stream& on, const variant& code, const corbel_chunk& chunk, void* const* arguments, site_id site);
 
-// For a path on which an exception is about to take away memory that the stream's work uses.
-void drain(stream& on, site_id site) noexcept;
-
 }  // namespace corbel::rt::gpu
