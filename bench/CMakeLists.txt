@@ -15,7 +15,7 @@ function(corbel_bench_program name)
   target_link_libraries(${name} PRIVATE ${program_USES} Threads::Threads)
 endfunction()
 
-foreach(topic mem leak task comm array irregular jit abi coarray profile)
+foreach(topic mem leak task comm array irregular jit gpu abi coarray profile)
   add_subdirectory(${topic})
 endforeach()
 if(CORBEL_BUILD_AGENT)

@@ -1,0 +1,45 @@
+# Each form of the programs in bench/gpu, at a size that divides among no number of devices. Each checks its own result.
+
+if(CORBEL_SANITIZE)
+  return()
+endif()
+if(NOT CORBEL_BUILD_BENCH)
+  add_subdirectory("${PROJECT_SOURCE_DIR}/bench/gpu" bench)
+endif()
+
+set(environment "CORBEL_RUN_DIR=${PROJECT_BINARY_DIR}/tests/run" "CORBEL_JIT_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache"
+                "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl")
+
+# The arguments that follow are the program's. A device other than PoCL's is as many as there are.
+function(gpu_program_test level program shape)
+  set(name gpu_programs.${program}.${level}.${shape})
+  set(command gpu_${level} ${program} ${ARGN})
+  if(level STREQUAL raw)
+    add_test(NAME ${name} COMMAND ${command})
+  elseif(shape STREQUAL 3_locales)
+    corbel_add_test(NAME ${name} COMMAND ${command} LOCALES 3 WORKERS 1)
+  else()
+    corbel_add_test(NAME ${name} COMMAND ${command} WORKERS 2)
+  endif()
+  if(shape MATCHES "^2_devices")
+    list(APPEND environment "POCL_DEVICES=pthread pthread")
+  endif()
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${test_seconds} LABELS whole PROCESSORS 1 SKIP_RETURN_CODE 77
+                                          ENVIRONMENT "${environment}")
+endfunction()
+
+set(programs stream black-scholes matmul logistic)
+set(sizes 10007 10007 53 23)
+foreach(program size IN ZIP_LISTS programs sizes)
+  set(small ${size} untimed=1 samples=2)
+  foreach(level raw low middle hybrid high)
+    gpu_program_test(${level} ${program} 1_locale ${small})
+  endforeach()
+  foreach(shape 3_locales 2_devices)
+    gpu_program_test(low ${program} ${shape} ${small})
+    gpu_program_test(middle ${program} ${shape} ${small})
+    gpu_program_test(hybrid ${program} ${shape} ${small} share=30)
+    gpu_program_test(high ${program} ${shape} ${small} share=30)
+  endforeach()
+  gpu_program_test(high ${program} 2_devices_automatic ${size} untimed=1 samples=12 share=auto)
+endforeach()
