@@ -24,15 +24,15 @@ void on_host(trial& run) {
                      random_numbers(count, 0.25F, 10.0F, 3), zeros<float>(count), zeros<float>(count)};
   Form(host, run);
 
-  const auto normal = [](double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; };
+  const auto cumulative = [](double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; };
   for (std::size_t i = 0; i < count; ++i) {
     const double spot = host.spot[i];
     const double years = host.years[i];
     const double discounted = host.strike[i] * std::exp(-rate * years);
     const double spread = volatility * std::sqrt(years);
     const double d = std::log(spot / discounted) / spread + spread / 2;
-    require(is_near(host.call[i], spot * normal(d) - discounted * normal(d - spread), 2e-4) &&
-                is_near(host.put[i], discounted * normal(spread - d) - spot * normal(-d), 2e-4),
+    require(is_near(host.call[i], spot * cumulative(d) - discounted * cumulative(d - spread), 2e-4) &&
+                is_near(host.put[i], discounted * cumulative(spread - d) - spot * cumulative(-d), 2e-4),
             "each price is the CPU's");
   }
 }
