@@ -71,14 +71,19 @@ std::string extents_text(std::size_t rank, bool has_repeats) {
   return text + ";\n";
 }
 
+// A CPU runs a group as a vectorised loop, which a test of each work item makes half as fast. So the groups that lie
+// wholly inside have a copy of the step without one.
 std::string single_step(std::size_t rank, const std::string& step) {
   std::string text;
+  std::string is_full;
   std::string is_inside;
   for (const char axis : axes.substr(0, rank)) {
+    const char* const joint = axis == 'x' ? "" : " && ";
     text += fmt::format("  const corbel_word corbel_{0} = corbel_global_id({0});\n", axis);
-    is_inside += fmt::format("{1}corbel_{0} < corbel_all_{0}", axis, axis == 'x' ? "" : " && ");
+    is_full += fmt::format("{1}(corbel_group_id({0}) + 1) * corbel_local_size({0}) <= corbel_all_{0}", axis, joint);
+    is_inside += fmt::format("{1}corbel_{0} < corbel_all_{0}", axis, joint);
   }
-  return fmt::format("{}  if ({}) {{\n{}  }}\n", text, is_inside, step);
+  return fmt::format("{0}  if ({1}) {{\n{3}  }} else if ({2}) {{\n{3}  }}\n", text, is_full, is_inside, step);
 }
 
 std::string looped_steps(std::size_t rank, const std::string& step) {

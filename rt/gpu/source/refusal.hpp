@@ -22,4 +22,11 @@ struct text_place {
                 fmt::format("{}:{}: error: {}\n  {}", printable(where.file), where.line, printable(what), remedy));
 }
 
+// The device would have a copy of its own, which the program never sees.
+[[noreturn]] inline void refuse_lasting_variable(text_place where, std::string_view name) {
+  refuse_text(where,
+              fmt::format("'{}' is a static or global variable, which a GPU cannot share with the program", name),
+              "Make it constexpr, or pass it through corbel::with.");
+}
+
 }  // namespace corbel::rt::gpu

@@ -8,6 +8,7 @@
 #include <corbel/gpu_launch.hpp>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <numbers>
 #include <vector>
 
@@ -132,12 +133,12 @@ const auto statements = CORBEL_KERNEL((int i, auto out, const auto& x) noexcept 
   constexpr size_t rows = 2;
   static constexpr int primes[] = {2, 3, 5};
   row table[rows] = {{1, 2}, {4, 5, 6}};
-  int flat[3][2] = {1, 2, 3, 4, 5}, zeros[std::max(2, 3) + 1]{};
+  int flat[3][2] = {1, 2, 3, 4, 5}, zeros[std::max(2, 3) + 1]{}, open[][2] = {{1}, {2, 3}};
   static_assert(rows == 2, "two");
   for (auto& each : table) for (real& one : each) one *= 2;
   for (const auto& each : table) for (auto one : each) SAY(one);
   for (const int prime : primes) SAY(prime);
-  SAY(std::size(flat) + sizeof zeros); SAY(flat[2][0] + flat[2][1] + zeros[3]);
+  SAY(std::size(flat) + sizeof zeros + sizeof open); SAY(flat[2][0] + flat[2][1] + zeros[3]);
   swap(table[0][1], table[1][2]); std::swap(mine, local);
   SAY(table[0][1]); SAY(local);
   const double* at = &x(0);
@@ -165,7 +166,7 @@ const auto statements = CORBEL_KERNEL((int i, auto out, const auto& x) noexcept 
   SAY(99);
 });
 
-const auto preamble = CORBEL_KERNEL_USING(gas, (index_t i, auto out, auto x, auto cells, gas::mixed given, gas::phase state) {
+const auto preamble = CORBEL_KERNEL_USING(gas, (index_t i, auto out, auto x, auto cells, auto marks, gas::mixed given, gas::phase state) {
   using gas::cell;
   int said = 0;
   auto& mine = cells(i);
@@ -195,6 +196,8 @@ const auto preamble = CORBEL_KERNEL_USING(gas, (index_t i, auto out, auto x, aut
   SAY(sizeof(gas::mixed) + 100 * sizeof(gas::pair) + 10000 * alignof(gas::pair)); SAY(gas::pair::width); SAY(gas::span{1, 4}.high);
   struct own { int x; };
   SAY(own{3}.x);
+  marks(i) = x(i);
+  SAY(marks(i) + 1);
 
   SAY(gas::beyond + gas::side::left); SAY(state == gas::phase::vapour); SAY(static_cast<int>(state)); SAY(gas::phase(i) < state);
   switch (state) { case gas::phase::vapour: SAY(1); break; default: SAY(2); }
@@ -279,7 +282,7 @@ T on_cpu(const corbel::detail::constant_value<T>& item) {
 }
 template <class T>
 auto on_cpu(const corbel::gpu_memory<T>& item) {
-  return [all = std::make_shared<std::vector<T>>(item.size())](index_t at) -> T& { return view_of(*all)(at); };
+  return [all = std::make_shared<T[]>(item.size())](index_t at) -> T& { return all[at]; };
 }
 
 // With no tolerance, each number that the kernel says must have the same bits.
@@ -309,7 +312,8 @@ TEST(Language, StatementsReferencesAndLocalArrays) { expect_as_on_cpu(statements
 
 TEST(Language, APreamblesTypesConstantsAndFunctions) {
   const corbel::gpu_memory<gas::cell> cells(corbel::gpu(), rows);
-  expect_as_on_cpu(preamble, 0, cells, gas::mixed{'z', -1, true, {1, 2, 3}, {4, 5}, 6}, gas::phase::vapour);
+  const corbel::gpu_memory<bool> marks(corbel::gpu(), rows);
+  expect_as_on_cpu(preamble, 0, cells, marks, gas::mixed{'z', -1, true, {1, 2, 3}, {4, 5}, 6}, gas::phase::vapour);
 }
 
 TEST(Language, ConstantsAndValuesKeepTheirBits) {

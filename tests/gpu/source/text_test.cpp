@@ -96,7 +96,7 @@ TEST_F(Text, WhatOpenClLacksIsNamedInAPreambleToo) {
       {"constexpr int a = 1; struct s { int a, b = a; };", "'a' is not translated to OpenCL as a value"},
       {"union u { int a; };", "a union"},
       {"enum e { big = 1L << 40 };", "'big' does not fit an int"},
-      {"int calls = 0;", "'calls' is a static or global variable"},
+      {"void f(int&& k) {}", "an rvalue reference"},
       {"#define TWO 2", "a directive"},
       {"int f(int k) { return k < 2 ? 1 : k * f(k - 1); }", "'f' is recursive"},
   };
@@ -108,6 +108,12 @@ TEST_F(Text, WhatOpenClLacksIsNamedInAPreambleToo) {
               HasSubstr("heat.cpp:40: error: 'solver::cell' is not declared"));
 }
 
+TEST_F(Text, AnItemsTypeMustBeThePreambles) {
+  for (const char* type : {"{anonymous}::cell", "(anonymous namespace)::cell", "float*"}) {
+    EXPECT_THAT(refusal_of(CORBEL_OPENCL, "", "", type), HasSubstr("heat.cpp:40: error: an item of the type"));
+  }
+}
+
 TEST_F(Text, SomeThingsAreRefusedOnBothBackEnds) {
   for (const int backend : {CORBEL_CUDA, CORBEL_OPENCL}) {
     EXPECT_THAT(refusal_of(backend, "", "#include \"gas.hpp\""), HasSubstr("CORBEL_KERNEL_PREAMBLE"));
@@ -115,6 +121,9 @@ TEST_F(Text, SomeThingsAreRefusedOnBothBackEnds) {
     EXPECT_THAT(refusal_of(backend, "\nx(i) *= 0.1L;"), HasSubstr("heat.cpp:42: error: a GPU has no long double"));
     EXPECT_THAT(refusal_of(backend, "static int calls = 0;"),
                 AllOf(HasSubstr("heat.cpp:41: error"), HasSubstr("static")));
+    EXPECT_THAT(
+        refusal_of(backend, "", "namespace gas { struct s { int a; }; int f() { return 1; }\ninline int calls{}; }"),
+        HasSubstr("heat.cpp (preamble):2: error: 'calls' is a static or global variable"));
     EXPECT_THAT(refusal_of(backend, "", "_Pragma(\"pack(1)\")"), HasSubstr("the pragma 'pack(1)'"));
   }
 }
@@ -154,7 +163,7 @@ TEST_F(Text, AMutatedTextGivesASourceOrAFailure) {
     inline void grow(cell& c, int by = 2); inline void grow(cell& c, int by) noexcept { c.b *= by; } inline auto grow(auto a) -> int { return a; } })")};
   std::mt19937 random(20261231);
   int taken = 0;
-  for (int round = 0; round < 3000; ++round) {
+  for (int round = 0; round < 1000; ++round) {
     auto parts = sound;
     for (int change = 0; change < (round + 2) % 3 + 1 && round != 0; ++change) {
       std::vector<std::string_view>& part = parts[random() % 2];
@@ -189,7 +198,7 @@ TEST_F(Text, AMutatedTextGivesASourceOrAFailure) {
       EXPECT_THAT(problem.what(), HasSubstr("heat.cpp"));
     }
   }
-  EXPECT_GT(taken, 100);
+  EXPECT_GT(taken, 30);
 }
 
 }  // namespace

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "rt/gpu/source/cuda/prelude.hpp"
+#include "rt/gpu/source/cuda/variables.hpp"
 #include "rt/gpu/source/portable.hpp"
 #include "rt/jit/source.hpp"
-#include "rt/jit/tokens.hpp"
 
 namespace corbel::rt::gpu::cuda {
 namespace {
@@ -21,25 +21,8 @@ struct adapter {
   std::string passed;
 };
 
-// The device would have a variable of its own, which the program never sees.
-void refuse_static_variables(std::string_view text, text_place start) {
-  const std::vector<std::string_view> tokens = jit::tokens_of(text);
-  for (auto at = tokens.begin(); at != tokens.end(); ++at) {
-    if (*at != "static" && *at != "thread_local") continue;
-    const auto end = std::find_if(at, tokens.end(), [](std::string_view token) {
-      return token == "(" || token == ";" || token == "=" || token == "{" || token == "constexpr" || token == "const" ||
-             token == "operator";
-    });
-    if (end == tokens.end() || end->size() > 1 || *end == "(" || (at != tokens.begin() && at[-1] == "constexpr"))
-      continue;
-    start.line += static_cast<std::uint32_t>(std::count(text.data(), &at->front(), '\n'));
-    refuse_text(start, "a GPU cannot share a static variable with the program",
-                "Make it constexpr, or pass it through corbel::with.");
-  }
-}
-
 std::string device_text(std::string_view text, text_place start) {
-  refuse_static_variables(text, start);
+  refuse_lasting_variables(text, start);
   return jit::line_marker(start.file, start.line) + portable_text(text, start);
 }
 

@@ -59,8 +59,7 @@ std::string translator::declaration() {
 std::string translator::variable(const specified& common, declared each) {
   each.is_const = each.is_const || common.is_constexpr;
   if (scope_->is_block ? common.is_static && !common.is_constexpr : !each.is_const) {
-    in_.refuse(fmt::format("'{}' is a static or global variable, which a GPU cannot share with the program", each.name),
-               "Make it constexpr, or pass it through corbel::with.");
+    refuse_lasting_variable(in_.where(), each.name);
   }
   binding bound{each.of};
   if (in_.take_if("(")) {

@@ -80,7 +80,9 @@ kernel_code translator::translate(const jit::kernel_form& form, const source_cho
   std::vector<operand> items;
   for (std::size_t k = 0; k < form.items.size(); ++k) {
     const auto text = reading(form.items[k].type, head);
-    const declared element = type_id();
+    // A compiler puts brackets around the name of an anonymous namespace.
+    const bool has_name = form.items[k].type.find_first_of("({") == std::string::npos;
+    const declared element = has_name ? type_id() : declared{fundamental("void")};
     if (!in_.at_end() || element.of->bytes == 0 || element.of->is == kind::pointer) {
       in_.refuse(fmt::format("an item of the type '{}' cannot go to a GPU", form.items[k].type),
                  "Use numbers, and the structs and enumerations of the kernel's preamble.");

@@ -106,6 +106,9 @@ declared translator::declarator(declared base) {
     add_pointer();
     base.is_const = in_.take_if("const");
   }
+  if (in_.peek() == "&&" && base.of->is != kind::deduced) {
+    in_.refuse("an rvalue reference is not translated to OpenCL", "Use a plain value.");
+  }
   if (in_.take_if("&") || in_.take_if("&&")) base.is_reference = true;
 
   // As in `double (&row)[3]`.
