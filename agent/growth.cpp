@@ -88,6 +88,7 @@ growing_locale growth_of(const window& parts, const process& one) {
 // Where other sites' temporaries hide a locale's own trend, the site's share of the rate stands in for it.
 std::optional<double> seconds_left_for(const rt::telemetry::leak& row, double rate, const job& whole,
                                        const std::map<int, double>& by_locale) {
+  if (row.kind == "gpu") return std::nullopt;  // it does not fill the heap
   std::optional<double> known;
   std::optional<double> guessed;
   const auto lower = [](std::optional<double>& least, double value) { least = std::min(least.value_or(value), value); };

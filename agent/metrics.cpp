@@ -86,8 +86,8 @@ void add_locale_series(series_set& out, const labels& of, const process& one) {
   constexpr const char* tasks_help = "Tasks that have started and not ended.";
   out.add("tasks", tasks_help, with_label(of, "state", "running"), one.running_tasks);
   out.add("tasks", tasks_help, with_label(of, "state", "waiting"), one.waiting_tasks);
-  out.add("sent_operations_total", "Operations on other locales.", of, one.sent.count);
-  out.add("sent_bytes_total", "Moved by operations on other locales, in either direction.", of, one.sent.bytes);
+  out.add("sent_operations_total", "Operations on other locales, and copies to or from GPUs.", of, one.sent.count);
+  out.add("sent_bytes_total", "Moved by those operations, in either direction.", of, one.sent.bytes);
 }
 
 void add_job_series(series_set& out, const labels& of, const job_report& seen) {

@@ -11,6 +11,8 @@
 #include "rt/base/placement.hpp"
 #include "rt/base/text.hpp"
 #include "rt/comm/ofi/providers.hpp"
+#include "rt/gpu/sharing.hpp"
+#include "rt/gpu/survey.hpp"
 #include "rt/telemetry/run_dir.hpp"
 
 namespace corbel::cli {
@@ -78,6 +80,45 @@ std::string providers_section(const job_options& job) {
   return text;
 }
 
+// For each of the devices that are taken, in their order.
+std::vector<std::vector<unsigned>> locales_of_gpus(const rt::gpu::survey& seen, const rt::machine& host,
+                                                   const rt::cgroup_limits& limits, const job_options& job) {
+  std::vector<rt::gpu::cpu_list> near;
+  for (const auto& each : seen.devices) {
+    if (each.unused_because.empty()) near.push_back(rt::gpu::cpus_near(each.driver->traits().pci_address));
+  }
+  std::vector<rt::gpu::cpu_list> cpus;
+  for (int locale = 0; locale < job.locales && !near.empty(); ++locale) {
+    cpus.push_back(rt::place(host, {locale, job.locales, job.in_force.workers, limits}).cpus);
+  }
+  std::vector<std::vector<unsigned>> users(near.size());
+  for (unsigned locale = 0; const auto& share : rt::gpu::share_out(near, cpus)) {
+    for (const std::size_t device : share) users[device].push_back(locale);
+    ++locale;
+  }
+  return users;
+}
+
+std::string gpus_section(const rt::machine& host, const rt::cgroup_limits& limits, const job_options& job) {
+  std::string text = "GPUs\n";
+  if (job.in_force.gpus == rt::gpu_choice::off) return text + row("none", "--gpus is off");
+  const rt::gpu::survey seen = rt::gpu::survey_host(job.in_force.gpus);
+  const auto users = locales_of_gpus(seen, host, limits, job);
+  for (auto next = users.begin(); const auto& each : seen.devices) {
+    const rt::gpu::device_traits& traits = each.driver->traits();
+    std::string use = fmt::format("not used: {}", each.unused_because);
+    if (each.unused_because.empty()) {
+      use = fmt::format("for locale{} {}", next->size() == 1 ? "" : "s", rt::format_ranges(*next));
+      ++next;
+    }
+    text += row(fmt::format("{} {}", rt::gpu::backend_name(traits.backend), traits.ordinal),
+                fmt::format("{}, {}, {}", rt::printable(traits.name), rt::format_size(traits.memory), use));
+  }
+  for (const auto& each : seen.absent)
+    text += row(rt::gpu::backend_name(each.backend), "none: " + rt::printable(each.why));
+  return text;
+}
+
 std::string source_of(const char* option, const job_options& job) {
   if (std::ranges::find(job.flags, option, &rt::setting::name) != job.flags.end()) return "command line";
   const std::string variable = rt::variable_of(option);
@@ -107,9 +148,10 @@ std::string run_directory_or_problem() {
 std::string describe_host(const job_options& job) {
   const rt::topology topology;
   const rt::cgroup_limits limits = rt::read_cgroup_limits();
-  return fmt::format("Corbel {}\n{}\n{}\n{}\n{}\n{}", CORBEL_VERSION_TEXT,
+  return fmt::format("Corbel {}\n{}\n{}\n{}\n{}\n{}\n{}", CORBEL_VERSION_TEXT,
                      row("run directory", run_directory_or_problem()), machine_section(topology.usable(), limits),
-                     placement_section(topology.usable(), limits, job), providers_section(job), options_section(job));
+                     placement_section(topology.usable(), limits, job), gpus_section(topology.usable(), limits, job),
+                     providers_section(job), options_section(job));
 }
 
 }  // namespace corbel::cli

@@ -231,7 +231,7 @@ class adviser {
       if (fills && std::ranges::binary_search(each.writes, variable)) add_count(changes, each.runs);
     }
     for (const auto& each : taken_.by_site) {
-      if (each.array == traffic_name(variable) && (each.op == "put" || each.op == "atomic")) {
+      if (each.array == traffic_name(variable) && (each.op == "put" || each.op == "atomic" || each.op == "download")) {
         add_count(changes, each.count);
       }
     }

@@ -56,7 +56,8 @@ inline bool is_waiting(const sample& each) {
 inline ticks busy_ticks(const sample& each) { return each.doing == state::idle ? 0 : each.ticks; }
 
 inline bool is_transfer(statement_kind kind) {
-  return kind == statement_kind::get || kind == statement_kind::put || kind == statement_kind::atomic;
+  return kind == statement_kind::get || kind == statement_kind::put || kind == statement_kind::atomic ||
+         kind == statement_kind::upload || kind == statement_kind::download;
 }
 
 // Null for a sample outside all statements.

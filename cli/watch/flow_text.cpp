@@ -96,7 +96,7 @@ std::string top_text(const agent::job_report& seen) {
   if (!seen.live.empty()) {
     table sites({{"live", right}, {"blocks", right}, {"site", left}});
     for (const rt::telemetry::leak& row : first_of(seen.live, busiest)) {
-      sites.add({rt::format_size(row.bytes), rt::format_count(row.blocks), site_text(row.file, row.line, row.name)});
+      sites.add({rt::format_size(row.bytes), rt::format_count(row.blocks), site_text(row)});
     }
     text += "\nLargest sites\n" + sites.text();
   }

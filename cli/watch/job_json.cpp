@@ -146,8 +146,9 @@ std::string top_json(const agent::job_report& seen) {
     return std::tie(row.sent.bytes_per_second, row.sent.count_per_second);
   });
   const auto live = [](const rt::telemetry::leak& row) {
-    return fmt::format(R"({{"file": {}, "line": {}, "name": {}, "blocks": {}, "bytes": {}}})", json_string(row.file),
-                       row.line, json_string(row.name), row.blocks, row.bytes);
+    return fmt::format(R"({{"file": {}, "line": {}, "name": {}, "blocks": {}, "bytes": {}{}}})", json_string(row.file),
+                       row.line, json_string(row.name), row.blocks, row.bytes,
+                       row.kind == "block" ? "" : R"(, "kind": )" + json_string(row.kind));
   };
   std::string text = fmt::format(
       R"({{"format": "corbel-top", "version": 1, "time": {}, "job": {}, "largest_sites": {}, "busiest_sites": {}, {}}})",

@@ -63,4 +63,8 @@ std::string site_text(const std::string& file, std::uint32_t line, const std::st
   return name.empty() || name == file ? place : fmt::format("{} \"{}\"", place, name);
 }
 
+std::string site_text(const rt::telemetry::leak& row) {
+  return site_text(row.file, row.line, row.name) + (row.kind == "gpu" ? " (GPU memory)" : "");
+}
+
 }  // namespace corbel::cli

@@ -25,5 +25,7 @@ std::string running_time_text(const agent::job& whole);
 
 // 'heat.cpp:41 "grid"'. Not yet made printable.
 std::string site_text(const std::string& file, std::uint32_t line, const std::string& name);
+// The same, and it says if the blocks are a GPU's.
+std::string site_text(const rt::telemetry::leak& row);
 
 }  // namespace corbel::cli

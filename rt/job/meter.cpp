@@ -56,6 +56,7 @@ std::string own_counts(std::string_view /*argument*/) {
   telemetry::report own;
   own.by_site = telemetry::parse_page(page, 0).by_site;
   for (const telemetry::leak& row : telemetry::parse_allocations(page)) {
+    if (row.kind == "gpu") continue;  // not of the heap
     own.by_site.push_back({row.file, row.line, row.name, allocation_op, row.blocks, row.bytes});
   }
   return telemetry::to_json(own);

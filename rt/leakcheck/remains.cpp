@@ -19,7 +19,11 @@ telemetry::report remains_of(const boot::identity& job, std::string_view cause, 
       if (!part) continue;
       if (!findings.empty() && !part->memory.empty()) {
         const auto traced = read_file(remains_path(findings, part->memory.front().locale));
-        if (traced) part->leaks = telemetry::from_json(*traced).leaks;
+        if (traced) {
+          // Those have their stacks, but are only the heap's.
+          std::erase_if(part->leaks, [](const telemetry::leak& row) { return row.kind != "gpu"; });
+          for (telemetry::leak& row : telemetry::from_json(*traced).leaks) part->leaks.push_back(std::move(row));
+        }
       }
       sum.add(*part);
     } catch (const failure&) {

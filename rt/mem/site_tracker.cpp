@@ -46,7 +46,7 @@ class noting_tracker final : public leakcheck::tracker {
  public:
   moment mark() override {
     std::uint64_t live = 0;
-    for (const telemetry::leak& row : telemetry::snapshot().leaks) live += row.blocks;
+    for (const telemetry::leak& row : telemetry::snapshot().leaks) live += row.kind == "gpu" ? 0 : row.blocks;
     const std::lock_guard lock(mutex_);
     ++now_;
     drop_stale_notes();

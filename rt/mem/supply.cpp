@@ -139,12 +139,13 @@ corbel_status refuse(block_shape shape, telemetry::site_id site, bool over_limit
     const std::string cause = over_limit
                                   ? fmt::format("allocating {} would pass the memory limit of {}", request, limit)
                                   : fmt::format("the system refused {} (the memory limit is {})", request, limit);
-    return fail(
-        CORBEL_NO_MEMORY,
-        fmt::format("out of memory on locale {}: {}\n  {} is in use, with rounding and bookkeeping.\n{}  {}",
-                    process.locale, cause, format_size(ledger::charged()), list_largest(telemetry::snapshot().leaks),
-                    over_limit ? "Free memory, use more locales, or raise --memory-limit."
-                               : "Free memory, or raise the limit that ulimit -v shows."));
+    std::vector<telemetry::leak> live = telemetry::snapshot().leaks;
+    std::erase_if(live, [](const telemetry::leak& row) { return row.kind == "gpu"; });
+    return fail(CORBEL_NO_MEMORY,
+                fmt::format("out of memory on locale {}: {}\n  {} is in use, with rounding and bookkeeping.\n{}  {}",
+                            process.locale, cause, format_size(ledger::charged()), list_largest(live),
+                            over_limit ? "Free memory, use more locales, or raise --memory-limit."
+                                       : "Free memory, or raise the limit that ulimit -v shows."));
   });
 }
 

@@ -30,6 +30,8 @@ std::optional<statement_kind> transfer_in(call_class inside, tick_key key) {
   const auto is = [&](operation op) { return format::operation_in(key.transfer) == static_cast<std::uint64_t>(op); };
   if (inside == call_class::barrier && is(operation::barrier)) return statement_kind::barrier;
   if (inside == call_class::collective && is(operation::collective)) return statement_kind::collective;
+  if (inside == call_class::gpu_copy && is(operation::upload)) return statement_kind::upload;
+  if (inside == call_class::gpu_copy && is(operation::download)) return statement_kind::download;
   if (inside != call_class::access) return std::nullopt;
   if (is(operation::get)) return statement_kind::get;
   if (is(operation::put)) return statement_kind::put;
@@ -40,6 +42,7 @@ state state_of(call_class inside, tick_key key) {
   switch (inside) {
     case call_class::access:
       return key.transfer_is_remote != 0 || key.is_waiting != 0 ? state::communication : state::computing;
+    case call_class::gpu_copy:
     case call_class::collective:
     case call_class::message:
       return state::communication;
@@ -130,7 +133,7 @@ class assembly {
     }
     if (const std::optional<statement_kind> kind = transfer_in(inside, key)) {
       made.nest = rows_.add(nest_node{made.nest, transfer_row(locale, *kind, key, made.nest)});
-      if (inside != call_class::access) {
+      if (inside == call_class::barrier || inside == call_class::collective) {
         made.follows = rows_.statement_of(locale, static_cast<trail::node_id>(context.value >> 32U));
       }
     }
@@ -141,13 +144,14 @@ class assembly {
     const part_site& site = rows_.site_of(locale, format::site_in(key.transfer));
     statement wanted{kind, site.file, site.line};
     if (kind == statement_kind::barrier || kind == statement_kind::collective) return rows_.add(std::move(wanted));
-    std::vector<row>& variables = kind == statement_kind::get ? wanted.reads : wanted.writes;
+    const bool reads = kind == statement_kind::get || kind == statement_kind::upload;
+    std::vector<row>& variables = reads ? wanted.reads : wanted.writes;
     variables = {rows_.variable_of(locale, format::array_in(key.transfer))};
     // A compiler's back end names the variable of a transfer by a region at the same line.
     if (variables[0] == none && nest != none) {
       const statement& around = into_.statements[into_.nests[nest].statement];
       if (around.kind == statement_kind::region && around.line == site.line && around.file == site.file) {
-        variables = kind == statement_kind::get ? around.reads : around.writes;
+        variables = reads ? around.reads : around.writes;
       }
     }
     return rows_.add(std::move(wanted));

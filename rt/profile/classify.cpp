@@ -54,6 +54,16 @@ constexpr auto telling_names = std::to_array<name_rule>({
     {"::transfer_runs", call_class::access},
     {"comm::atomic(", call_class::access},
     {"::atomic_slowly", call_class::access},
+    {"corbel_gpu_allocate", call_class::allocation},
+    {"corbel_gpu_deallocate", call_class::allocation},
+    {"gpu::allocate", call_class::allocation},
+    {"gpu::block_deleter", call_class::allocation},
+    {"gpu::synchronize", call_class::wait},
+    {"::finish_begun_wait", call_class::wait},
+    {"corbel_gpu_copy", call_class::gpu_copy},
+    {"corbel_gpu_start_copy", call_class::gpu_copy},
+    {"gpu::start_copy", call_class::gpu_copy},
+    {"gpu::await_copy", call_class::gpu_copy},
     {"corbel_aggregat", call_class::message},
     {"::exchange_halos", call_class::message},
     {"::carry_out", call_class::message},
@@ -89,11 +99,16 @@ bool is_corbels_module(std::string_view module) { return is_in_module(module, {"
 
 // One that Corbel may call, and that never calls the program back.
 bool is_supporting_module(std::string_view module) {
-  return is_in_module(
-      module,
-      {"libc.so",           "libc-2",  "libm.so", "libstdc++.so",     "libc++", "libgcc_s", "ld-linux",  "linux-vdso",
-       "libcorbel_preload", "libasan", "libtsan", "libboost_context", "libfmt", "libhwloc", "libfabric", "libibverbs",
-       "librdmacm",         "libmlx",  "libefa",  "libpsm",           "libuc",  "libcxi"});
+  return is_in_module(module, {"libc.so",      "libc-2",           "libm.so",
+                               "libstdc++.so", "libc++",           "libgcc_s",
+                               "ld-linux",     "linux-vdso",       "libcorbel_preload",
+                               "libasan",      "libtsan",          "libboost_context",
+                               "libfmt",       "libhwloc",         "libfabric",
+                               "libibverbs",   "librdmacm",        "libmlx",
+                               "libefa",       "libpsm",           "libuc",
+                               "libcxi",       "libOpenCL",        "libpocl",
+                               "libcuda.so",   "libnvidia-opencl", "libamdocl",
+                               "libigdrcl"});
 }
 
 bool is_malloc(std::string_view function) {

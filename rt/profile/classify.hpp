@@ -10,6 +10,7 @@ namespace corbel::rt::profile {
 enum class call_class : std::uint8_t {
   other,
   access,  // a get, put or atomic
+  gpu_copy,
   barrier,
   collective,
   message,  // any other communication

@@ -61,9 +61,12 @@ enum class statement_kind : std::uint8_t {
   atomic,
   barrier,
   collective,
+  upload,    // to a GPU; reads its array
+  download,  // writes it
 };
-constexpr std::array<std::string_view, 10> statement_kind_names{
-    "loop", "assignment", "region", "creation", "destruction", "get", "put", "atomic", "barrier", "collective"};
+constexpr std::array<std::string_view, 12> statement_kind_names{"loop",        "assignment", "region", "creation",
+                                                                "destruction", "get",        "put",    "atomic",
+                                                                "barrier",     "collective", "upload", "download"};
 
 // One that ran is listed even if no sample fell in it, since others depend on it.
 struct statement {

@@ -192,7 +192,7 @@ void parse_counts(std::string_view page, page_counts& into) {
   drop_torn_rows(into);
 
   std::uint64_t live = 0;
-  for (const page_counts::site& site : into.sites) live += site.live.bytes;
+  for (const page_counts::site& site : into.sites) live += site.kind == site_kind::gpu ? 0 : site.live.bytes;
   // The heap publishes its gauges now and then, so its peak can lag.
   into.memory = {static_cast<int>(header.locale), live, std::max(header.peak, live), header.retained, 0, header.limit};
   into.incomplete = header.incomplete != 0;

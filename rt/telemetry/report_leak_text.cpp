@@ -54,7 +54,7 @@ leak_totals total_of(const std::vector<leak>& rows, Wanted wanted) {
 
 std::string site_text(const leak& row) {
   std::string text = place_text(row.file, row.line);
-  if (row.kind != "block") text += " " + row.kind;
+  if (row.kind != "block") text += row.kind == "gpu" ? " GPU memory" : " " + row.kind;
   if (!row.name.empty() && row.name != row.file) text += fmt::format(" \"{}\"", row.name);
   if (row.reach == reachability::indirect) text += ", lost through another block";
   if (!row.process.empty()) text += fmt::format(", in the child \"{}\"", row.process);

@@ -98,10 +98,9 @@ listing list_memory(const agent::job_report& seen) {
   std::map<std::string, const agent::growing_site*> growing;
   for (const agent::growing_site& row : seen.growing.sites) growing[site_text(row.file, row.line, row.name)] = &row;
   for (const rt::telemetry::leak& row : seen.live) {
-    std::string site = site_text(row.file, row.line, row.name);
     listing::entry rate{""};
     listing::entry left{"", 1e300};
-    if (const auto found = growing.find(site); found != growing.end()) {
+    if (const auto found = growing.find(site_text(row.file, row.line, row.name)); found != growing.end()) {
       const agent::growing_site& grows = *found->second;
       rate = {fmt::format("+{}", short_size(grows.bytes_per_second)), grows.bytes_per_second, style::alarm};
       if (grows.seconds_left) left = {span_text(*grows.seconds_left), *grows.seconds_left};
@@ -112,7 +111,7 @@ listing list_memory(const agent::job_report& seen) {
                           rate,
                           left,
                           {rt::telemetry::locales_text(row.locales)},
-                          {std::move(site)}}});
+                          {site_text(row)}}});
   }
   return made;
 }

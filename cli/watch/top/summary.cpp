@@ -126,7 +126,7 @@ int draw_top_sites(canvas& screen, int bottom, const agent::job_report& seen, in
   };
   for (std::size_t at = 0; at < largest; ++at) {
     const rt::telemetry::leak& row = seen.live[at];
-    draw_line(at == 0 ? "largest" : "", rt::format_size(row.bytes), site_text(row.file, row.line, row.name));
+    draw_line(at == 0 ? "largest" : "", rt::format_size(row.bytes), site_text(row));
   }
   for (std::size_t at = 0; at < busiest; ++at) {
     const agent::site_flow& row = *flows[at];

@@ -151,7 +151,7 @@ void view::drill_down() {
     focus_on(seen_.about.processes.at(source).locale, memory);
   } else if (page_ == memory && !locale_) {
     const rt::telemetry::leak& row = seen_.live.at(source);
-    holders_ = {site_text(row.file, row.line, row.name), row.locales};
+    holders_ = {site_text(row), row.locales};
     page_ = locales;
   } else if (page_ == jobs) {
     agent::job_report next;
