@@ -2,13 +2,13 @@
 #include <corbel/abi/gpu.h>
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cstring>
+#include <memory>
 
 #include "rt/base/error.hpp"
 #include "rt/base/process.hpp"
 #include "rt/gpu/copy.hpp"
 #include "rt/gpu/device.hpp"
+#include "rt/gpu/exit_guard.hpp"
 #include "rt/gpu/wait.hpp"
 
 namespace corbel::rt::gpu {
@@ -80,7 +80,9 @@ corbel_status corbel_gpu_stream_create(corbel_gpu_stream* stream, int gpu) noexc
   return rt::gpu::gpu_call("corbel_gpu_stream_create", [&](auto given) {
     corbel_gpu_stream& result = given(stream, "place for the stream");
     rt::gpu::device& owner = rt::gpu::device_at(gpu);
-    result = new rt::gpu::stream{owner, owner.driver->make_stream()};
+    auto made = std::make_unique<rt::gpu::stream>(rt::gpu::stream{owner, owner.driver->make_stream()});
+    rt::gpu::watch_stream_at_exit(*made);
+    result = made.release();
   });
 }
 
@@ -88,6 +90,7 @@ corbel_status corbel_gpu_stream_create(corbel_gpu_stream* stream, int gpu) noexc
 void corbel_gpu_stream_destroy(corbel_gpu_stream stream) noexcept {
   if (stream == nullptr || stream == stream->owner.main_stream.get() || !rt::is_running()) return;
   rt::gpu::wait_regardless(*stream, rt::telemetry::unknown_site);
+  rt::gpu::forget_stream_at_exit(*stream);
   delete stream;
 }
 

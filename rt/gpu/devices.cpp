@@ -13,6 +13,7 @@
 #include "rt/comm/call/direct.hpp"
 #include "rt/gpu/backend/spare_thread.hpp"
 #include "rt/gpu/device.hpp"
+#include "rt/gpu/exit_guard.hpp"
 #include "rt/gpu/lifecycle.hpp"
 #include "rt/gpu/live_blocks.hpp"
 #include "rt/gpu/sharing.hpp"
@@ -101,6 +102,7 @@ void open_device(std::unique_ptr<driver_device> driver) {
     made->memory = std::make_shared<stock>(*made->driver);
     log_debug(fmt::format("GPU {} is {}, with {}", made->number, name, format_size(traits.memory)));
     own_devices.all.push_back(made.release());
+    watch_stream_at_exit(*own_devices.all.back()->main_stream);
   } catch (const failure& problem) {
     own_devices.why_none += fmt::format("\n  {} cannot be opened.", name);
     report_fault(fmt::format("{} cannot be opened: {}", name, problem.what()));
@@ -114,7 +116,7 @@ void find_own_devices() {
     return;
   }
   survey seen;
-  run_aside([&] { seen = survey_host(own_devices.chosen); });
+  on_spare_thread([&] { seen = survey_host(own_devices.chosen); }, telemetry::unknown_site);
   for (const survey::absence& each : seen.absent) {
     why += fmt::format("\n  {}: {}.", backend_name(each.backend), each.why);
     if (own_devices.chosen != gpu_choice::automatic) {
@@ -130,9 +132,9 @@ void find_own_devices() {
     return true;
   });
   const std::vector<std::size_t> share = own_share_of(seen);
-  run_aside([&] {
-    for (const std::size_t index : share) open_device(std::move(seen.devices[index].driver));
-  });
+  for (const std::size_t index : share) {
+    on_spare_thread([&] { open_device(std::move(seen.devices[index].driver)); }, telemetry::unknown_site);
+  }
 }
 
 [[gnu::cold]] void settle_devices() {
@@ -171,7 +173,9 @@ device& device_at(int number) {
                                                        process.locale, format_count(all.size(), "GPU")));
 }
 
-void on_spare_thread(const std::function<void()>& work, site_id site) { run_aside(work, site); }
+void on_spare_thread(const std::function<void()>& work, site_id site) {
+  run_aside([&] { run_before_exit(work); }, site);
+}
 
 void start(gpu_choice chosen) {
   own_devices.chosen = chosen;

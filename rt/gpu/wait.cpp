@@ -15,6 +15,7 @@ namespace corbel::rt::gpu {
 namespace {
 
 constexpr char waits_for_gpu[] = "a GPU";
+constexpr std::chrono::milliseconds time_between_looks{200};
 
 // The end of the work that a stream had when this was made. It must be waited for.
 class completion {
@@ -25,11 +26,7 @@ class completion {
       self.problem_ = problem;
       self.ended_.signal();
     };
-    if (is_own_work_enough) {
-      on.queue->notify_of_own_work(listen, this);
-    } else {
-      on.queue->notify(listen, this);
-    }
+    notice_ = is_own_work_enough ? on.queue->notify_of_own_work(listen, this) : on.queue->notify(listen, this);
   }
 
   void wait() {
@@ -45,23 +42,27 @@ class completion {
  private:
   void block() noexcept {
     const task::noted_wait noted({waits_for_gpu, ended_.site()});
-    // With a deadline, however far, the wait is not taken for a deadlock.
-    const clock::time_point far = task::deadline_after(CORBEL_FOREVER - 1);
-    if (!device_.driver->traits().is_cpu) {
-      ended_.wait_until(far);
-      return;
+    // With a deadline, the wait is not taken for a deadlock either.
+    while (!block_until(clock::now() + time_between_looks)) {
+      if (notice_ != nullptr) notice_->look_for_failure();
     }
+  }
+
+  bool block_until(clock::time_point deadline) noexcept {
+    if (!device_.driver->traits().is_cpu) return ended_.wait_until(deadline);
     // A worker that spins would take a core from the device. So it begins a spin, and at once counts that as run out.
     task::worker& self = task::current_worker();
-    const task::spinner idle(self, far);
+    const task::spinner idle(self, deadline);
     self.spun_out = true;
-    ended_.park_until(far);
+    const bool has_ended = ended_.park_until(deadline);
     self.spun_out = false;
+    return has_ended;
   }
 
   const device& device_;
   task::waiter ended_;
   const char* problem_ = nullptr;
+  std::unique_ptr<driver_notice> notice_;
 };
 
 corbel_status finish_begun_wait(void* argument) noexcept {

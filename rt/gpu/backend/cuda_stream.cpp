@@ -90,11 +90,12 @@ class cuda_stream final : public driver_stream {
                "cuLaunchKernel");
   }
 
-  void notify(listener done, void* context) override {
+  std::unique_ptr<driver_notice> notify(listener done, void* context) override {
     const current_context inside(context_);
     add_callback([done, context](cuda::result result) {
       done(context, result == cuda::result::success ? nullptr : cuda_error_text(result));
     });
+    return nullptr;
   }
 
  private:

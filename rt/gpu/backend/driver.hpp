@@ -61,6 +61,14 @@ class compiled_function {
 // The `problem` of work for which the driver found no memory. It is known by its address.
 inline constexpr char found_no_memory[] = "the driver found no memory for a block at its first use";
 
+// A listener that is still to be called. It must be kept until then.
+class driver_notice {
+ public:
+  virtual ~driver_notice() = default;
+  // For now and then during a long wait, since a driver may make no call for work that has failed.
+  virtual void look_for_failure() noexcept = 0;
+};
+
 // Any thread may use it, and several at once.
 class driver_stream {
  public:
@@ -75,11 +83,13 @@ class driver_stream {
   virtual void start(compiled_function& function, const grid& shape, std::span<const launch_argument> arguments) = 0;
 
   // Once all work so far has ended, calls `done` once, on any thread and perhaps before this returns. `problem` is null
-  // or a text that lasts. If this throws, `done` is never called.
+  // or a text that lasts. If this throws, `done` is never called. The result may be null.
   using listener = void (*)(void* context, const char* problem) noexcept;
-  virtual void notify(listener done, void* context) = 0;
+  [[nodiscard]] virtual std::unique_ptr<driver_notice> notify(listener done, void* context) = 0;
   // The same, but it may ignore work that the program has started through `native` since the latest of this class's.
-  virtual void notify_of_own_work(listener done, void* context) { notify(done, context); }
+  [[nodiscard]] virtual std::unique_ptr<driver_notice> notify_of_own_work(listener done, void* context) {
+    return notify(done, context);
+  }
 };
 
 // Finding a device is cheap. Nothing but `traits` may be called before `open`.

@@ -10,15 +10,16 @@
 
 namespace corbel::rt::gpu {
 
-#define CORBEL_OPENCL_CALLS(each)                                                                                 \
-  each(BuildProgram) each(CreateBuffer) each(CreateCommandQueue) each(CreateContext) each(CreateKernel)           \
-      each(CreateProgramWithSource) each(EnqueueCopyBuffer) each(EnqueueCopyBufferRect)                           \
-          each(EnqueueMarkerWithWaitList) each(EnqueueNDRangeKernel) each(EnqueueReadBuffer)                      \
-              each(EnqueueReadBufferRect) each(EnqueueWriteBuffer) each(EnqueueWriteBufferRect) each(Flush)       \
-                  each(GetDeviceIDs) each(GetDeviceInfo) each(GetEventInfo) each(GetKernelWorkGroupInfo)          \
-                      each(GetPlatformIDs) each(GetProgramBuildInfo) each(ReleaseCommandQueue) each(ReleaseEvent) \
-                          each(ReleaseKernel) each(ReleaseMemObject) each(ReleaseProgram) each(RetainEvent)       \
-                              each(SetEventCallback) each(SetKernelArg)
+// clang-format off
+#define CORBEL_OPENCL_CALLS(each)                                                                                    \
+  each(BuildProgram) each(CreateBuffer) each(CreateCommandQueue) each(CreateContext) each(CreateKernel)              \
+  each(CreateProgramWithSource) each(EnqueueCopyBuffer) each(EnqueueCopyBufferRect)                                  \
+  each(EnqueueMarkerWithWaitList) each(EnqueueNDRangeKernel) each(EnqueueReadBuffer) each(EnqueueReadBufferRect)     \
+  each(EnqueueWriteBuffer) each(EnqueueWriteBufferRect) each(Flush) each(GetDeviceIDs) each(GetDeviceInfo)           \
+  each(GetEventInfo) each(GetKernelWorkGroupInfo) each(GetPlatformIDs) each(GetProgramBuildInfo)                     \
+  each(ReleaseCommandQueue) each(ReleaseEvent) each(ReleaseKernel) each(ReleaseMemObject) each(ReleaseProgram)       \
+  each(SetEventCallback) each(SetKernelArg)
+// clang-format on
 
 struct opencl_calls {
 #define CORBEL_DECLARE(name) decltype(&cl##name) name;

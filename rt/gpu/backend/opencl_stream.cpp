@@ -3,46 +3,17 @@
 #include "rt/gpu/backend/opencl_stream.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 #include <vector>
 
-#include "rt/base/sanitizer.hpp"
+#include "rt/gpu/backend/opencl_notice.hpp"
 #include "rt/gpu/backend/pieces.hpp"
 
 namespace corbel::rt::gpu {
 namespace {
 
-using owned_event = opencl_owner<cl_event, &opencl_calls::ReleaseEvent>;
 using triple = std::array<std::size_t, 3>;
-
-// Negative for a failure.
-cl_int status_of(const owned_event& event) noexcept {
-  cl_int status = CL_COMPLETE;
-  const cl_int code =
-      opencl.GetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
-  return code == CL_SUCCESS ? status : code;
-}
-
-struct opencl_notice {
-  driver_stream::listener done;
-  void* context;
-  std::vector<owned_event> earlier;
-};
-
-void CL_CALLBACK deliver_opencl_notice(cl_event /*last*/, cl_int status, void* data) noexcept {
-  sanitizer::acquire_always(data);
-  std::unique_ptr<opencl_notice> notice(static_cast<opencl_notice*>(data));
-  // The first failure is the cause of the others.
-  const auto failed = std::ranges::find_if(notice->earlier, [](const auto& each) { return status_of(each) < 0; });
-  if (failed != notice->earlier.end()) status = status_of(*failed);
-  const char* const problem = status >= 0                                  ? nullptr
-                              : status == CL_MEM_OBJECT_ALLOCATION_FAILURE ? found_no_memory
-                                                                           : opencl_error_text(status);
-  const driver_stream::listener done = notice->done;
-  void* const context = notice->context;
-  notice.reset();
-  done(context, problem);
-}
 
 triple origin_of(const pitched_copy::end& end) noexcept {
   return {end.offset % end.row_pitch, end.offset % end.slice_pitch / end.row_pitch, end.offset / end.slice_pitch};
@@ -56,7 +27,10 @@ class opencl_stream final : public driver_stream {
     check_opencl(code, "clCreateCommandQueue");
   }
 
-  [[nodiscard]] void* native() const noexcept override { return queue_.get(); }
+  [[nodiscard]] void* native() const noexcept override {
+    is_shared_.store(true, std::memory_order_relaxed);
+    return queue_.get();
+  }
 
   void start_copy(const pitched_copy& what, bool /*is_awaited*/) override {
     if (what.rows == 1 && what.slices == 1) {
@@ -86,8 +60,12 @@ class opencl_stream final : public driver_stream {
     check_opencl(code, "clEnqueueNDRangeKernel");
   }
 
-  void notify(listener done, void* context) override { notify_after_latest(done, context, true); }
-  void notify_of_own_work(listener done, void* context) override { notify_after_latest(done, context, false); }
+  std::unique_ptr<driver_notice> notify(listener done, void* context) override {
+    return notify_after_latest(done, context, is_shared_.load(std::memory_order_relaxed));
+  }
+  std::unique_ptr<driver_notice> notify_of_own_work(listener done, void* context) override {
+    return notify_after_latest(done, context, false);
+  }
 
  private:
   // `call` puts one command into the queue.
@@ -108,8 +86,8 @@ class opencl_stream final : public driver_stream {
     return enqueue_held(call);
   }
 
-  void notify_after_latest(listener done, void* context, bool needs_marker) {
-    auto notice = std::make_unique<opencl_notice>(opencl_notice{done, context, {}});
+  std::unique_ptr<driver_notice> notify_after_latest(listener done, void* context, bool needs_marker) {
+    std::vector<owned_event> events;
     {
       const std::lock_guard hold(mutex_);
       if (needs_marker || unreported_.empty()) {
@@ -117,15 +95,10 @@ class opencl_stream final : public driver_stream {
             [&](cl_event* event) { return opencl.EnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, event); });
         check_opencl(code, "clEnqueueMarkerWithWaitList");
       }
-      notice->earlier.swap(unreported_);
+      events.swap(unreported_);
     }
-    const owned_event last = std::move(notice->earlier.back());
-    notice->earlier.pop_back();
     check_opencl(opencl.Flush(queue_.get()), "clFlush");
-    sanitizer::release_always(notice.get());
-    check_opencl(opencl.SetEventCallback(last.get(), CL_COMPLETE, deliver_opencl_notice, notice.get()),
-                 "clSetEventCallback");
-    static_cast<void>(notice.release());  // NOLINT(bugprone-unused-return-value): the callback has it.
+    return listen_to_events(std::move(events), done, context);
   }
 
   cl_int copy_run(const pitched_copy& what, cl_event* event) const noexcept {
@@ -164,6 +137,9 @@ class opencl_stream final : public driver_stream {
   }
 
   opencl_owner<cl_command_queue, &opencl_calls::ReleaseCommandQueue> queue_;
+  // Whether the program may have put commands of its own there, so that a wait needs a marker. Relaxed: a wait is only
+  // for work that was started before it, and so after this was set.
+  mutable std::atomic<bool> is_shared_{false};
   std::mutex mutex_;
   std::vector<owned_event> unreported_;  // in the queue's order
 };

@@ -30,9 +30,9 @@ struct counterpart<const T> : std::type_identity<const theirs<T>> {};
 template <class Result, class... Parameters>
 struct counterpart<Result(Parameters...)> : std::type_identity<theirs<Result>(theirs<Parameters>...)> {};
 
-#define STANDS_FOR(ours, toolkits)              \
+#define STANDS_FOR(ours, toolkits)                 \
   static_assert(sizeof(ours) == sizeof(toolkits)); \
-  template <>                                   \
+  template <>                                      \
   struct counterpart<ours> : std::type_identity<toolkits> {}
 STANDS_FOR(result, CUresult);
 STANDS_FOR(device_attribute, CUdevice_attribute);
@@ -50,12 +50,12 @@ STANDS_FOR(program, nvrtcProgram);
 // cuda.h makes a call's name a macro for the symbol of its current version.
 #define SPELT(symbol) #symbol
 #define SYMBOL_OF(name) SPELT(name)
-#define CHECK_CALL(name, suffix, parameters)                                         \
+#define CHECK_CALL(name, suffix, parameters)                                                  \
   static_assert(std::is_same_v<theirs<decltype(driver_calls::name)>, decltype(&::cu##name)>); \
   static_assert(std::string_view("cu" #name suffix) == SYMBOL_OF(cu##name));
 CORBEL_CUDA_CALLS(CHECK_CALL)
 
-#define CHECK_NVRTC_CALL(name, returned, parameters)                                   \
+#define CHECK_NVRTC_CALL(name, returned, parameters)                                            \
   static_assert(std::is_same_v<theirs<decltype(nvrtc_calls::name)>, decltype(&::nvrtc##name)>); \
   static_assert(std::string_view("nvrtc" #name) == SYMBOL_OF(nvrtc##name));
 CORBEL_NVRTC_CALLS(CHECK_NVRTC_CALL)
@@ -65,8 +65,8 @@ constexpr bool is(Ours ours, theirs<Ours> toolkits) {
   return static_cast<unsigned>(ours) == static_cast<unsigned>(toolkits);
 }
 static_assert(is(result::success, CUDA_SUCCESS) && is(result::invalid_value, CUDA_ERROR_INVALID_VALUE) &&
-              is(result::out_of_memory, CUDA_ERROR_OUT_OF_MEMORY) && is(result::stub_library, CUDA_ERROR_STUB_LIBRARY) &&
-              is(result::no_device, CUDA_ERROR_NO_DEVICE));
+              is(result::out_of_memory, CUDA_ERROR_OUT_OF_MEMORY) &&
+              is(result::stub_library, CUDA_ERROR_STUB_LIBRARY) && is(result::no_device, CUDA_ERROR_NO_DEVICE));
 static_assert(is(device_attribute::max_pitch, CU_DEVICE_ATTRIBUTE_MAX_PITCH) &&
               is(device_attribute::multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) &&
               is(device_attribute::major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) &&
@@ -76,20 +76,20 @@ static_assert(is(pointer_attribute::memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYP
 static_assert(is(memory_type::host, CU_MEMORYTYPE_HOST) && is(memory_type::device, CU_MEMORYTYPE_DEVICE));
 static_assert(is(nvrtc_result::success, NVRTC_SUCCESS) && is(nvrtc_result::compilation, NVRTC_ERROR_COMPILATION));
 
-#define CHECK_FIELD(ours, toolkits)                                              \
+#define CHECK_FIELD(ours, toolkits)                                             \
   static_assert(offsetof(copy_3d, ours) == offsetof(CUDA_MEMCPY3D, toolkits) && \
                 sizeof(copy_3d{}.ours) == sizeof(CUDA_MEMCPY3D{}.toolkits))
-#define CHECK_END(end, prefix, spare)      \
-  CHECK_FIELD(end.x, prefix##XInBytes);    \
-  CHECK_FIELD(end.y, prefix##Y);           \
-  CHECK_FIELD(end.z, prefix##Z);           \
-  CHECK_FIELD(end.level, prefix##LOD);     \
-  CHECK_FIELD(end.type, prefix##MemoryType); \
-  CHECK_FIELD(end.host, prefix##Host);     \
+#define CHECK_END(end, prefix, spare)         \
+  CHECK_FIELD(end.x, prefix##XInBytes);       \
+  CHECK_FIELD(end.y, prefix##Y);              \
+  CHECK_FIELD(end.z, prefix##Z);              \
+  CHECK_FIELD(end.level, prefix##LOD);        \
+  CHECK_FIELD(end.type, prefix##MemoryType);  \
+  CHECK_FIELD(end.host, prefix##Host);        \
   CHECK_FIELD(end.on_device, prefix##Device); \
-  CHECK_FIELD(end.array, prefix##Array);   \
-  CHECK_FIELD(end.reserved, spare);        \
-  CHECK_FIELD(end.pitch, prefix##Pitch);   \
+  CHECK_FIELD(end.array, prefix##Array);      \
+  CHECK_FIELD(end.reserved, spare);           \
+  CHECK_FIELD(end.pitch, prefix##Pitch);      \
   CHECK_FIELD(end.height, prefix##Height)
 CHECK_END(source, src, reserved0);
 CHECK_END(target, dst, reserved1);
@@ -109,7 +109,9 @@ constexpr const char* multiply_add = R"(
   float twice(float x) { return 2 * x; }
   extern "C" __global__ void f(float* a) { a[0] = a[1] * a[2] + a[3]; a[4] = twice(a[5]); })";
 
-TEST(Nvrtc, MakesACubinForADeviceThatItKnows) { EXPECT_THAT(compile_to_image(multiply_add, true, 80), StartsWith("\177ELF")); }
+TEST(Nvrtc, MakesACubinForADeviceThatItKnows) {
+  EXPECT_THAT(compile_to_image(multiply_add, true, 80), StartsWith("\177ELF"));
+}
 
 TEST(Nvrtc, MakesPtxForALaterDeviceAndFusesOnlyIfAllowed) {
   const std::string exact = compile_to_image(multiply_add, true, 9999);

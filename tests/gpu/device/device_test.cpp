@@ -12,7 +12,8 @@ extern "C" corbel_status fetch_column_from_c(const int* matrix, int* column);
 namespace corbel {
 namespace {
 
-using testing::AllOf, testing::ElementsAre, testing::Field, testing::HasSubstr, testing::IsEmpty, testing::ThrowsMessage;
+using testing::AllOf, testing::ElementsAre, testing::Field, testing::HasSubstr, testing::IsEmpty,
+    testing::ThrowsMessage;
 using numbers = std::vector<int>;
 
 numbers counting(std::size_t count, int first = 0) {
@@ -35,9 +36,9 @@ numbers contents_of(const gpu_memory<int>& memory, gpu on = gpu()) {
 
 // This comes first, so that its tasks are the first to ask.
 TEST(Devices, ManyFirstCallersSeeTheSameOnes) {
-  on_all([] {
+  coforall_locales([] {
     std::array<std::size_t, 6> counts{};
-    coforall(range(6), [&](index_t task) { counts.at(static_cast<std::size_t>(task)) = gpus().size(); });
+    coforall(6, [&](index_t task) { counts.at(static_cast<std::size_t>(task)) = gpus().size(); });
     EXPECT_THAT(counts, testing::Each(AllOf(gpus().size(), testing::Gt(0U))));
     for (const gpu each : gpus()) {
       EXPECT_NE(each.name(), "");
@@ -63,8 +64,9 @@ TEST(Blocks, OneMayBeEmpty) {
 }
 
 TEST(Blocks, OneThatIsTooLargeIsRefused) {
-  EXPECT_THAT([] { gpu_memory<char>(gpu(), gpu().memory() + 1); },
-              ThrowsMessage<std::bad_alloc>(AllOf(HasSubstr("GPU 0"), HasSubstr("device_test.cpp"), HasSubstr("uses 0 B"))));
+  EXPECT_THAT(
+      [] { gpu_memory<char>(gpu(), gpu().memory() + 1); },
+      ThrowsMessage<std::bad_alloc>(AllOf(HasSubstr("GPU 0"), HasSubstr("device_test.cpp"), HasSubstr("uses 0 B"))));
   EXPECT_THROW(gpu_memory<double>(gpu(), SIZE_MAX / 2), std::bad_alloc);
 }
 
@@ -110,11 +112,14 @@ void try_shapes(Copy copy) {
     const numbers source = counting(240, 1);
     numbers expected(240);
     for (std::ptrdiff_t n = 0; n < a[0] * b[0] * c[0]; ++n) {
-      const auto at = [&](std::size_t end) { return n / (b[0] * c[0]) * axes[0][end] + n / c[0] % b[0] * axes[1][end] + n % c[0] * axes[2][end]; };
+      const auto at = [&](std::size_t end) {
+        return n / (b[0] * c[0]) * axes[0][end] + n / c[0] % b[0] * axes[1][end] + n % c[0] * axes[2][end];
+      };
       expected.begin()[7 + at(1)] = source.begin()[13 + at(2)];
     }
     const auto count = [](std::ptrdiff_t value) { return static_cast<std::size_t>(value); };
-    EXPECT_EQ(copy(source, {{count(a[0]), a[1], a[2]}, {count(b[0]), b[1], b[2]}, {count(c[0]), c[1], c[2]}}), expected);
+    EXPECT_EQ(copy(source, {{count(a[0]), a[1], a[2]}, {count(b[0]), b[1], b[2]}, {count(c[0]), c[1], c[2]}}),
+              expected);
   };
   expect({{{1, 0, 0}, {4, 10, 12}, {5, 1, 1}}});     // rows that wrap round their pitch
   expect({{{3, 50, 72}, {4, 10, 12}, {5, 1, 1}}});   // slices
@@ -184,7 +189,8 @@ TEST(Copies, ABadOneIsRefusedBeforeAnythingMoves) {
   const numbers host(16, -1);
   const auto status_of = [&](auto change) {
     std::array<corbel_dimension, 2> dimensions{{{2, 16, 16}, {4, 4, 4}}};
-    corbel_gpu_transfer what{sizeof what, {memory.handle(), nullptr, 0}, {nullptr, host.data(), 0}, 4, dimensions.data(), 2, nullptr};
+    corbel_gpu_transfer what{
+        sizeof what, {memory.handle(), nullptr, 0}, {nullptr, host.data(), 0}, 4, dimensions.data(), 2, nullptr};
     change(what, dimensions[0]);
     return corbel_gpu_copy(gpu().stream().handle(), &what, nullptr);
   };
@@ -225,7 +231,7 @@ TEST(Copies, EachCountsOnceToItsArray) {
 }
 
 TEST(Copies, ManyTasksMayShareAStream) {
-  coforall(range(8), [](index_t task) {
+  coforall(8, [](index_t task) {
     for (int round = 0; round < 20; ++round) {
       const numbers own = counting(50, static_cast<int>(task) * 100 + round);
       EXPECT_EQ(contents_of(holding(own)), own);
@@ -250,16 +256,20 @@ class OwnOpenCl : public testing::Test {
 class gate {
  public:
   explicit gate(const gpu_stream& stream) : event_(clCreateUserEvent(gpu().native_context<cl_context>(), nullptr)) {
-    EXPECT_EQ(clEnqueueBarrierWithWaitList(stream.native<cl_command_queue>(), 1, &event_, nullptr), CL_SUCCESS);
+    EXPECT_EQ(clEnqueueBarrierWithWaitList(stream.native<cl_command_queue>(), 1, &event_, &barrier_), CL_SUCCESS);
   }
   gate(const gate&) = delete;
   gate& operator=(const gate&) = delete;
-  ~gate() { clReleaseEvent(event_); }
+  ~gate() {
+    clReleaseEvent(barrier_);
+    clReleaseEvent(event_);
+  }
 
   void open(cl_int status = CL_COMPLETE) const { EXPECT_EQ(clSetUserEventStatus(event_, status), CL_SUCCESS); }
 
  private:
   cl_event event_;
+  cl_event barrier_ = nullptr;  // PoCL 3.1 aborts if a command fails whose event nobody holds
 };
 
 TEST_F(OwnOpenCl, AKernelRunsOnCorbelsBlockAndStream) {
@@ -272,7 +282,9 @@ TEST_F(OwnOpenCl, AKernelRunsOnCorbelsBlockAndStream) {
   cl_mem buffer = memory.native<cl_mem>();
   clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer);
   const std::size_t items = 3;
-  EXPECT_EQ(clEnqueueNDRangeKernel(gpu().stream().native<cl_command_queue>(), kernel, 1, nullptr, &items, nullptr, 0, nullptr, nullptr), CL_SUCCESS);
+  EXPECT_EQ(clEnqueueNDRangeKernel(gpu().stream().native<cl_command_queue>(), kernel, 1, nullptr, &items, nullptr, 0,
+                                   nullptr, nullptr),
+            CL_SUCCESS);
   EXPECT_THAT(contents_of(memory), ElementsAre(2, 4, 6));
   clReleaseKernel(kernel);
   clReleaseProgram(program);
@@ -284,7 +296,7 @@ TEST_F(OwnOpenCl, TasksThatWaitFreeTheirWorkers) {
   const int waiters = corbel_num_workers() + 1;
   std::atomic<int> waiting = 0;
   std::atomic<bool> is_open = false;
-  coforall(range(waiters + 1), [&](index_t task) {
+  coforall(waiters + 1, [&](index_t task) {
     if (task == 0) {
       while (waiting < waiters) corbel_yield();
       is_open = true;
@@ -302,7 +314,7 @@ TEST_F(OwnOpenCl, AFutureIsOfTheWorkBeforeItAlone) {
   const gate first(stream);
   future<void> done = stream.synchronize_async();
   const gate second(stream);
-  EXPECT_FALSE(done.ready());
+  EXPECT_FALSE(done.wait_for(std::chrono::milliseconds(1)));
   first.open();
   done.get();
   second.open();
@@ -315,7 +327,8 @@ TEST_F(OwnOpenCl, AWaitReportsWorkThatFailed) {
   const gate held(stream);
   future<void> done = stream.copy_async(memory, &value, 1);
   held.open(-1);
-  EXPECT_THAT([&] { done.get(); }, ThrowsMessage<error>(AllOf(HasSubstr("work on GPU 0"), HasSubstr("device_test.cpp"))));
+  EXPECT_THAT([&] { done.get(); },
+              ThrowsMessage<error>(AllOf(HasSubstr("work on GPU 0"), HasSubstr("device_test.cpp"))));
 }
 
 template <class Mirror>
@@ -387,25 +400,26 @@ TEST(Mirrors, TheGapsOfAStridedSliceAreLeftAlone) {
 
 TEST(Mirrors, AHaloGoesFreshAndDoesNotComeBack) {
   const index_t size = 4 * num_locales();
-  array<int> ring{stencil(range(size), 1, {.periodic = {true}}), "ring"};
+  array<int> ring{stencil(range(0, size), 1, {.periodic = {true}}), "ring"};
   const array_ref<int> whole = ring.ref();
   for (const int first : {0, 100}) {
     whole.put(0, std::span<const int>(counting(static_cast<std::size_t>(size), first)));
-    on_all([whole, size, first] {
+    coforall_locales([whole, size, first] {
       const gpu_array mirror(whole);
       to_device(mirror);
       EXPECT_EQ(mirror.halo()[0], 1);
       numbers expected;
-      for (index_t i = 4 * here() - 1; i <= 4 * here() + 4; ++i) expected.push_back(first + static_cast<int>((i + size) % size));
+      for (index_t i = 4 * here() - 1; i <= 4 * here() + 4; ++i)
+        expected.push_back(first + static_cast<int>((i + size) % size));
       EXPECT_EQ(contents_of_mirror(mirror, 6), expected);
     });
   }
-  on_all([whole] {
+  coforall_locales([whole] {
     const gpu_array mirror(whole);
     overwrite(mirror, {-1, 1, 1, 1, 1, -1});
     from_device(mirror);
   });
-  on_all([whole] {
+  coforall_locales([whole] {
     const gpu_array mirror(whole);
     to_device(mirror);
     EXPECT_EQ(contents_of_mirror(mirror, 6), numbers(6, 1));
@@ -413,8 +427,8 @@ TEST(Mirrors, AHaloGoesFreshAndDoesNotComeBack) {
 }
 
 TEST(Mirrors, ALocaleWithoutElementsHasAnEmptyOne) {
-  array<int> few{stencil(range(4), 1, {.locales = {0}}), "few", 3};
-  on_all([whole = few.ref()] {
+  array<int> few{stencil(range(0, 4), 1, {.locales = {0}}), "few", 3};
+  coforall_locales([whole = few.ref()] {
     const gpu_array mirror(whole);
     to_device(mirror);
     from_device(mirror);
@@ -424,9 +438,9 @@ TEST(Mirrors, ALocaleWithoutElementsHasAnEmptyOne) {
 }
 
 TEST(Mirrors, SeveralOnSeveralStreamsShareAFuture) {
-  array<int> a{range(100), "a", 1};
-  array<double> b{range(50), "b", 2.0};
-  const array<int> c{range(3), "c", 3};
+  array<int> a{range(0, 100), "a", 1};
+  array<double> b{range(0, 50), "b", 2.0};
+  const array<int> c{range(0, 3), "c", 3};
   const gpu_stream own(gpus().back());
   const gpu_array on_main(a);
   const gpu_array on_own(b, own);
@@ -441,7 +455,7 @@ TEST(Mirrors, SeveralOnSeveralStreamsShareAFuture) {
 }
 
 TEST(Mirrors, OneThatOutlivesItsArrayRefusesToCopy) {
-  auto brief = std::make_optional<array<int>>(range(4), "brief");
+  auto brief = std::make_optional<array<int>>(range(0, 4), "brief");
   const gpu_array mirror(*brief);
   brief.reset();
   EXPECT_THAT([&] { from_device(mirror); }, ThrowsMessage<error>(HasSubstr("after its scope ended")));

@@ -12,7 +12,8 @@ corbel_status fetch_column_from_c(const int* matrix, int* column) {
 
   const corbel_dimension rows = {4, sizeof(int), 3 * sizeof(int)};
   const corbel_gpu_transfer up = {sizeof up, {block, NULL, 0}, {NULL, matrix, 0}, 12 * sizeof(int), NULL, 0, NULL};
-  const corbel_gpu_transfer down = {sizeof down, {NULL, column, 0}, {block, NULL, sizeof(int)}, sizeof(int), &rows, 1, NULL};
+  const corbel_gpu_transfer down = {sizeof down, {NULL, column, 0}, {block, NULL, sizeof(int)}, sizeof(int), &rows, 1,
+                                    NULL};
   if (status == CORBEL_OK) status = corbel_gpu_copy(stream, &up, CORBEL_HERE);
   if (status == CORBEL_OK) status = corbel_gpu_start_copy(stream, &down, CORBEL_HERE);
 

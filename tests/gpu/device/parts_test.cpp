@@ -154,11 +154,13 @@ TEST(CopyPlan, MovesWhatThePlainLoopsMoveWithinTheDriversRules) {
     const auto carry_out = [](const pitched_copy& each) {
       for (const pitched_copy::end& end : {each.target, each.source}) {
         ASSERT_TRUE(each.rows == 1 || end.row_pitch >= each.row_bytes);
-        ASSERT_TRUE(each.slices == 1 || (end.slice_pitch % end.row_pitch == 0 && end.slice_pitch >= each.rows * end.row_pitch));
+        ASSERT_TRUE(each.slices == 1 ||
+                    (end.slice_pitch % end.row_pitch == 0 && end.slice_pitch >= each.rows * end.row_pitch));
       }
       copy_on_host(each);
     };
-    for_each_pitched_copy(comm::section(element, dimensions, true), {nullptr, target.data(), 2}, {nullptr, source.data(), 1}, carry_out);
+    for_each_pitched_copy(comm::section(element, dimensions, true), {nullptr, target.data(), 2},
+                          {nullptr, source.data(), 1}, carry_out);
     ASSERT_EQ(target, expected) << round;
   }
 }
@@ -183,7 +185,8 @@ class numbering_driver final : public driver_device {
   void* allocate(std::size_t /*bytes*/) override { return refuses ? nullptr : reinterpret_cast<void*>(++made); }
   void deallocate(void* block) noexcept override { freed.push_back(reinterpret_cast<std::uintptr_t>(block)); }
   std::unique_ptr<driver_stream> make_stream() override { return nullptr; }
-  std::vector<std::unique_ptr<compiled_function>> compile(const std::string&, bool, std::span<const char* const>) override {
+  std::vector<std::unique_ptr<compiled_function>> compile(const std::string&, bool,
+                                                          std::span<const char* const>) override {
     return {};
   }
 

@@ -21,6 +21,7 @@ std::string backend() {
 
 command scene(const std::string& name, const std::string& options = "-n 1", const std::string& gpus = backend()) {
   command job = corbel_with("run --gpus " + gpus + " " + options);
+  job.env["POCL_CACHE_DIR"] = CORBEL_POCL_CACHE;
   job.argv.insert(job.argv.end(), {CORBEL_TEST_BIN "/gpu_scenes", name});
   return job;
 }
@@ -29,6 +30,9 @@ command with(command plain, const std::string& variable, const std::string& valu
   plain.env[variable] = value;
   return plain;
 }
+
+// PoCL must use its compiler.
+command uncached(command plain) { return with(std::move(plain), "POCL_KERNEL_CACHE", "0"); }
 
 // Neither back end finds a device, whatever is installed.
 command without_devices(command plain) {
@@ -70,7 +74,7 @@ TEST(NoDevice, ALibraryThatLacksACallIsAWarning) {
 TEST(Loading, AJobThatAsksForNoGpuLoadsNoDriver) { EXPECT_EQ(run(scene("loaded", "-n 1", "auto")).out, "0\n"); }
 
 TEST(Loading, LeavesSignalsAndTheEnvironmentAlone) {
-  const outcome ended = run(scene("undisturbed"));
+  const outcome ended = run(uncached(scene("undisturbed")));
   EXPECT_EQ(ended.out + ended.err, "undisturbed\n");
 }
 
@@ -86,7 +90,8 @@ class OnPocl : public testing::Test {
 
 TEST_F(OnPocl, LocalesShareOutTheirHostsDevices) {
   const auto shares = [](const std::string& options, const std::string& hosts = "1") {
-    return split(run(with(with(scene("list", options), "POCL_DEVICES", "pthread pthread"), "CORBEL_TEST_HOSTS", hosts)).out);
+    return split(
+        run(with(with(scene("list", options), "POCL_DEVICES", "pthread pthread"), "CORBEL_TEST_HOSTS", hosts)).out);
   };
   EXPECT_THAT(shares("-n 1"), UnorderedElementsAre("0: 0 1"));
   EXPECT_THAT(shares("-n 2"), UnorderedElementsAre("0: 0", "1: 1"));
@@ -103,7 +108,8 @@ TEST_F(OnPocl, InfoSaysWhoGetsEachDevice) {
     const outcome ended = run(with(corbel_with("info " + options), "POCL_DEVICES", "pthread pthread"));
     return ended.err + ended.out;
   };
-  EXPECT_THAT(info("-n 3 --gpus opencl"), ContainsRegex("OpenCL 0 +pthread[^\n]*iB, for locales 0,2\n +OpenCL 1 [^\n]*for locale 1\n"));
+  EXPECT_THAT(info("-n 3 --gpus opencl"),
+              ContainsRegex("OpenCL 0 +pthread[^\n]*iB, for locales 0,2\n +OpenCL 1 [^\n]*for locale 1\n"));
   EXPECT_THAT(info("-n 1"), ContainsRegex("^Corbel.*OpenCL 0 [^\n]*not used: it is a CPU"));
 }
 
@@ -120,7 +126,9 @@ TEST_F(OnPocl, TheCommandsShowAWaitItsMemoryAndItsCopies) {
 #endif
   child job(scene("wait", "-n 1 --workers 1"));
   ASSERT_EQ(job.read_line(), "waiting");
-  const auto ask = [&](const std::string& words) { return run(with(corbel_with(words), "CORBEL_RUN_DIR", job.run_dir())).out; };
+  const auto ask = [&](const std::string& words) {
+    return run(with(corbel_with(words), "CORBEL_RUN_DIR", job.run_dir())).out;
+  };
   EXPECT_TRUE(eventually([&] { return testing::Value(ask("tasks"), HasSubstr("a GPU")); })) << ask("tasks");
   EXPECT_THAT(ask("leaks"), ContainsRegex("scenes.cpp:[0-9]+ GPU memory \"field\""));
   EXPECT_THAT(ask("comm"), ContainsRegex("upload +field +[^ ]*scenes.cpp"));
@@ -147,7 +155,8 @@ TEST_P(EachLeakMode, FindsNothingInAJobThatFreesAll) {
   EXPECT_EQ(ended.status, 0) << ended.err;
 }
 
-INSTANTIATE_TEST_SUITE_P(, EachLeakMode, testing::Values("sites", "stacks", "all"), [](const auto& of) { return of.param; });
+INSTANTIATE_TEST_SUITE_P(, EachLeakMode, testing::Values("sites", "stacks", "all"),
+                         [](const auto& of) { return of.param; });
 
 TEST(Endings, ADoubleFreeEndsTheJob) {
   const outcome ended = run(scene("free_twice"));
@@ -161,7 +170,7 @@ TEST(Endings, AForkedChildLeavesTheDeviceAlone) {
   EXPECT_EQ(ended.out, "child 0\n");
 }
 
-TEST(Endings, AProgramMayExitDuringACopy) { EXPECT_EQ(run(scene("exit")).status, 5); }
+TEST(Endings, AProgramMayExitDuringALaunch) { EXPECT_EQ(run(uncached(scene("exit"))).status, 5); }
 
 TEST(Profile, ShowsCopiesAsCommunicationWithTheirLineAndArray) {
   namespace profile = rt::profile;

@@ -18,7 +18,7 @@ namespace {
 using corbel::gpu;
 
 void list() {
-  corbel::on_all([] {
+  corbel::coforall_locales([] {
     std::string line = std::to_string(corbel::here()) + ":";
     for (const gpu each : corbel::gpus()) line += " " + std::to_string(each.ordinal());
     std::puts(line.c_str());
@@ -71,9 +71,12 @@ std::string signals_and_environment() {
   return state;
 }
 
+const auto number_them = CORBEL_KERNEL((corbel::index_t i, auto to) { to(i) = i; });
+
 void undisturbed() {
   const std::string before = signals_and_environment();
-  const corbel::gpu_memory<int> first_use(gpu(), 1);
+  const corbel::gpu_memory<corbel::index_t> memory(gpu(), 8);
+  corbel::launch(gpu().stream(), corbel::range(0, 8), corbel::with(memory), number_them);
   std::puts(signals_and_environment() == before ? "undisturbed" : "disturbed");
 }
 
@@ -92,15 +95,17 @@ void fork_with_a_block() {
   std::printf("child %d\n", status);
 }
 
-void exit_while_copying() {
-  static const std::vector<char> host(1 << 24);
-  static const corbel::gpu_memory<char> memory(gpu(), host.size());
-  const corbel::future<void> pending = gpu().stream().copy_async(memory, host.data(), host.size());
+// PoCL compiles the kernel once more when it runs it. The handler gives it time to meet its own static objects' end.
+void exit_while_launching() {
+  std::atexit([] { ::usleep(300'000); });
+  static const corbel::gpu_memory<corbel::index_t> memory(gpu(), 8);
+  const corbel::future<void> pending =
+      corbel::launch_async(gpu().stream(), corbel::range(0, 8), corbel::with(memory), number_them);
   std::exit(5);
 }
 
 void copy_for_a_while() {
-  corbel::array<double> field{corbel::range(1 << 21), "field"};
+  corbel::array<double> field{corbel::range(0, 1 << 21), "field"};
   const corbel::gpu_array mirror(field);
   const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(300);
   while (std::chrono::steady_clock::now() < end) {
@@ -111,7 +116,7 @@ void copy_for_a_while() {
 
 // Waits for a stream that is held up until the input ends.
 void wait_for_input() {
-  corbel::array<int> field{corbel::range(1000), "field"};
+  corbel::array<int> field{corbel::range(0, 1000), "field"};
   const corbel::gpu_array mirror(field);
   corbel::to_device(mirror);
   // Not linked, so that the other scenes show what Corbel loads.
@@ -140,9 +145,12 @@ int main(int count, char** arguments) {
       {"fill", fill},
       {"undisturbed", undisturbed},
       {"fork", fork_with_a_block},
-      {"exit", exit_while_copying},
+      {"exit", exit_while_launching},
       {"copy", copy_for_a_while},
       {"wait", wait_for_input},
-      {"loaded", [] { std::printf("%d\n", ::dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_NOLOAD) != nullptr || ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD) != nullptr); }}};
+      {"loaded", [] {
+         std::printf("%d\n", ::dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_NOLOAD) != nullptr ||
+                                 ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD) != nullptr);
+       }}};
   return corbel::run([&] { scenes.at(count > 1 ? arguments[1] : "")(); });
 }
