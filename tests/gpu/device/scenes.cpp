@@ -51,7 +51,10 @@ void fill() {
   for (std::size_t& count : counts) {
     std::vector<corbel::gpu_memory<char>> blocks;
     try {
-      while (blocks.size() <= 8) blocks.emplace_back(gpu(), gpu().memory() / 8 + 1);
+      while (blocks.size() <= 8) {
+        corbel::gpu_memory<char> next(gpu(), gpu().memory() / 8 + 1);
+        blocks.push_back(std::move(next));
+      }
     } catch (const std::bad_alloc& full) {
       std::puts(full.what());
     }
