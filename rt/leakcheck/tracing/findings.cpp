@@ -33,11 +33,19 @@ std::string command_of(std::string words) {
   return trimmed(words).empty() ? "(unknown)" : std::string(trimmed(words));
 }
 
+// PoCL runs the system's linker for each new kernel, and that frees little.
+bool is_pocls_linker(std::string_view command) {
+  const std::size_t output = command.find(" -shared -o ");
+  return command.substr(0, command.find(' ')).ends_with("/ld") && output != std::string_view::npos &&
+         command.find("/tempfile_", output) != std::string_view::npos;
+}
+
 void add_scan(std::string_view contents, exit_scans& into) {
   byte_reader reader(contents);
   const auto header = reader.value<findings_header>();
   if (header.version != findings_version) throw failure(CORBEL_BAD_ARGUMENT, "it is of another version");
   const std::string command = command_of({header.command.begin(), header.command.end()});
+  if (header.is_child && is_pocls_linker(command)) return;
   const auto modules = read_list<telemetry::module_file>(reader, header.modules);
   const auto nodes = read_list<telemetry::stack_node>(reader, header.stacks);
   const auto groups = read_list<block_group>(reader, header.groups);

@@ -65,10 +65,21 @@ std::vector<frame> frames_of(const stack_source& stacks, std::span<const code_pl
   return frames;
 }
 
+bool has_any_of(std::string_view path, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return path.find(part) != std::string_view::npos; });
+}
+
+bool is_gpu_driver(std::string_view path) {
+  return has_any_of(path,
+                    {"/libOpenCL.", "/libpocl", "/libcuda.so", "/libnvrtc", "/libnvidia-", "/libamdocl", "/libigdrcl"});
+}
+
 // libfabric loses blocks as it starts, and the program can do nothing about those of a library that Corbel called or
-// loaded.
+// loaded. Nor about those that a GPU's driver loses on a thread of its own.
 bool is_runtimes_library(const stack_source& stacks, std::span<const code_place> places) {
   bool through_loader = false;
+  bool is_drivers_alone = true;
+  bool has_driver = false;
   std::string_view callee;
   for (const code_place& place : places) {
     if (place.module == allocator_module) continue;
@@ -76,14 +87,17 @@ bool is_runtimes_library(const stack_source& stacks, std::span<const code_place>
     if (module == nullptr) return false;
     const std::string_view path(module->path.data(), std::ranges::find(module->path, '\0'));
     if (file_name(path).starts_with("libcorbel.so")) {
-      const auto is_callee = [&](std::string_view part) { return callee.find(part) != std::string_view::npos; };
-      return std::ranges::any_of(std::array{"/libfabric", "/libpmix", "/libhwloc", "/libdw"}, is_callee) ||
-             (through_loader && is_callee("/libc.so"));
+      return has_any_of(callee, {"/libfabric", "/libpmix", "/libhwloc", "/libdw"}) || is_gpu_driver(callee) ||
+             (through_loader && has_any_of(callee, {"/libc.so"}));
     }
+    has_driver = has_driver || is_gpu_driver(path);
+    is_drivers_alone =
+        is_drivers_alone && (is_gpu_driver(path) || has_any_of(path, {"/libc.so", "/libstdc++", "/libLLVM", "/libclang",
+                                                                      "/libcorbel_preload", "/ld-linux"}));
     through_loader = through_loader || file_name(path).starts_with("ld-linux");
     callee = path;
   }
-  return false;
+  return has_driver && is_drivers_alone;
 }
 
 void name_allocator(std::vector<frame>& stack, std::span<const code_place> places) {

@@ -155,6 +155,11 @@ TEST_P(EachLeakMode, FindsNothingInAJobThatFreesAll) {
   EXPECT_EQ(ended.status, 0) << ended.err;
 }
 
+TEST(LeaksAll, BlamesTheProgramForNothingThatADriversCompilerLoses) {
+  const outcome ended = run(uncached(scene("undisturbed", "-n 1 --fail-on-leak --leaks all")));
+  EXPECT_EQ(ended.status, 0) << ended.err;
+}
+
 INSTANTIATE_TEST_SUITE_P(, EachLeakMode, testing::Values("sites", "stacks", "all"),
                          [](const auto& of) { return of.param; });
 
