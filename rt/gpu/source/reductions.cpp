@@ -17,7 +17,7 @@ struct placed_accumulator : accumulation {
   std::size_t result;  // its place in the scratch block, in cells
 };
 
-std::string_view identity_text(accumulation how) {
+std::string_view identity_text(const accumulation& how) {
   if (how.op == CORBEL_ADD) return "0";
   const bool is_min = how.op == CORBEL_MIN;
   switch (how.type) {
@@ -34,7 +34,7 @@ std::string_view identity_text(accumulation how) {
   }
 }
 
-std::string_view combination_text(accumulation how) {
+std::string_view combination_text(const accumulation& how) {
   if (how.op == CORBEL_MIN) return "b < a ? b : a";
   if (how.op == CORBEL_MAX) return "a < b ? b : a";
   return how.type == CORBEL_FLOAT32 || how.type == CORBEL_FLOAT64 ? "a + b" : "(corbel_word)a + (corbel_word)b";

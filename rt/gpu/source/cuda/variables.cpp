@@ -35,7 +35,7 @@ void refuse_lasting_variables(std::string_view text, text_place start) {
     if (at != 0 && begins_declaration(tokens[at - 1])) first = at;
     if ((at == first && depth == 0) || tokens[at] == "static" || tokens[at] == "thread_local") {
       if (const std::string_view name = changeable_variable(tokens.subspan(first)); !name.empty()) {
-        start.line += static_cast<std::uint32_t>(std::count(text.data(), &name.front(), '\n'));
+        start.line += static_cast<std::uint32_t>(std::count(&text.front(), &name.front(), '\n'));
         refuse_lasting_variable(start, name);
       }
     }

@@ -96,7 +96,8 @@ declared translator::type_of_expression() {
   return {given.of, given.is_const, given.is != category::value && !given.is_named};
 }
 
-declared translator::declarator(declared base) {
+declared translator::declarator(const declared& common) {
+  declared base = common;
   const auto add_pointer = [&] {
     if (base.of->is == kind::pointer) in_.refuse("a pointer to a pointer is not translated to OpenCL", "Use indices.");
     base.of = types_.pointer_to(base.of, base.is_const, memory::own);

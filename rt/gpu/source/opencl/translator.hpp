@@ -83,7 +83,7 @@ class translator {
   specified specifiers();
   declared named_type();
   declared type_of_expression();
-  declared declarator(declared base);
+  declared declarator(const declared& common);
   const type* with_extents(const type* element);
   declared type_id();
   declared template_argument();
