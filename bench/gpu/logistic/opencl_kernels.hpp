@@ -6,12 +6,15 @@
 
 namespace bench::logistic {
 
+// The best for PoCL. It divides the size of a block.
+constexpr std::size_t group = 8;
+
 // A group of `predict` has one block, and leaves its loss in `losses`. `fold` adds those up in the first.
 constexpr const char* opencl_text = R"(
 void store_sum(global double* to, local double* parts, double own) {
   const size_t k = get_local_id(0);
   parts[k] = own;
-  for (size_t apart = SAMPLES / 2; apart > 0; apart /= 2) {
+  for (size_t apart = GROUP / 2; apart > 0; apart /= 2) {
     barrier(CLK_LOCAL_MEM_FENCE);
     if (k < apart) parts[k] += parts[k + apart];
   }
@@ -19,18 +22,21 @@ void store_sum(global double* to, local double* parts, double own) {
 }
 kernel void predict(global double* restrict errors, global double* restrict losses, global const double* restrict x,
                     global const double* restrict labels, global const double* restrict w) {
-  local double parts[SAMPLES];
-  const size_t s = get_global_id(0);
-  double z = 0;
-  for (size_t f = 0; f < FEATURES; ++f) z += w[f] * x[s * FEATURES + f];
-  const double p = 1 / (1 + exp(-z));
-  errors[s] = p - labels[s];
-  store_sum(losses + get_group_id(0), parts, -log(labels[s] > 0 ? p : 1 - p));
+  local double parts[GROUP];
+  double loss = 0;
+  for (size_t s = get_global_id(0) * (SAMPLES / GROUP), end = s + SAMPLES / GROUP; s < end; ++s) {
+    double z = 0;
+    for (size_t f = 0; f < FEATURES; ++f) z += w[f] * x[s * FEATURES + f];
+    const double p = 1 / (1 + exp(-z));
+    errors[s] = p - labels[s];
+    loss -= log(labels[s] > 0 ? p : 1 - p);
+  }
+  store_sum(losses + get_group_id(0), parts, loss);
 }
 kernel void fold(global double* losses, ulong blocks) {
-  local double parts[SAMPLES];
+  local double parts[GROUP];
   double sum = 0;
-  for (size_t b = get_local_id(0); b < blocks; b += SAMPLES) sum += losses[b];
+  for (size_t b = get_local_id(0); b < blocks; b += GROUP) sum += losses[b];
   store_sum(losses, parts, sum);
 }
 kernel void differentiate(global double* restrict gradients, global const double* restrict x,
@@ -45,13 +51,13 @@ class opencl_kernels {
  public:
   opencl_kernels(cl_context context, cl_device_id device)
       : program_(opencl::build(context, device, opencl_text,
-                               "-DSAMPLES=" + std::to_string(block_size) + " -DFEATURES=" + std::to_string(features))) {
-  }
+                               "-DSAMPLES=" + std::to_string(block_size) + " -DFEATURES=" + std::to_string(features) +
+                                   " -DGROUP=" + std::to_string(group))) {}
 
   void start(cl_command_queue queue, std::size_t blocks, cl_mem gradients, cl_mem losses, cl_mem errors, cl_mem samples,
              cl_mem labels, cl_mem weights) const {
-    predict_.start(queue, {blocks * block_size}, {block_size}, errors, losses, samples, labels, weights);
-    fold_.start(queue, {block_size}, {block_size}, losses, cl_ulong{blocks});
+    predict_.start(queue, {blocks * group}, {group}, errors, losses, samples, labels, weights);
+    fold_.start(queue, {group}, {group}, losses, cl_ulong{blocks});
     differentiate_.start(queue, {features, blocks}, {}, gradients, samples, errors);
   }
 
