@@ -1,4 +1,4 @@
-// The four programs at the high level.
+// The four programs at the high level: loops with a corbel::cpu_share, intents and one kernel.
 #include "bench/gpu/black_scholes/high.hpp"
 #include "bench/gpu/logistic/high.hpp"
 #include "bench/gpu/matmul/high.hpp"

@@ -1,4 +1,4 @@
-// The four programs at the hybrid level. Each GPU keeps its rows from pass to pass, so the share is fixed.
+// The four programs as hybrid loops. Each GPU keeps its rows from pass to pass, so the corbel::cpu_share is fixed.
 #include "bench/gpu/black_scholes/hybrid.hpp"
 #include "bench/gpu/logistic/hybrid.hpp"
 #include "bench/gpu/matmul/hybrid.hpp"

@@ -1,4 +1,4 @@
-// The four programs at the low level, which needs the OpenCL back end for their own kernels.
+// The four programs at the low level: corbel::gpu_memory, streams, and their own kernels, which need OpenCL.
 #include "bench/gpu/black_scholes/low.hpp"
 #include "bench/gpu/logistic/low.hpp"
 #include "bench/gpu/matmul/low.hpp"

@@ -1,4 +1,4 @@
-// The four programs at the middle level.
+// The four programs at the middle level: corbel::gpu_array and corbel::launch.
 #include "bench/gpu/black_scholes/middle.hpp"
 #include "bench/gpu/logistic/middle.hpp"
 #include "bench/gpu/matmul/middle.hpp"

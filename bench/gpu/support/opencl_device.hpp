@@ -15,7 +15,8 @@ inline cl_device_id find_device() {
   cl_uint count = 0;
   check(clGetPlatformIDs(platforms.size(), platforms.data(), &count), "clGetPlatformIDs");
   cl_device_id found = nullptr;
-  for (const cl_device_type type : {CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_CPU}) {
+  const std::array<cl_device_type, 2> preferred{CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_CPU};
+  for (const cl_device_type type : preferred) {
     for (cl_platform_id platform : std::span(platforms).first(std::min<std::size_t>(count, platforms.size()))) {
       if (clGetDeviceIDs(platform, type, 1, &found, nullptr) == CL_SUCCESS) return found;
     }
