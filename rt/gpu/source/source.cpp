@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <functional>
+#include <mutex>
 
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
@@ -37,6 +38,9 @@ void keep_cuda_source(const jit::kernel_form& form, source_choices choices) {
   if (directory == nullptr || *directory == '\0') return;
   choices.backend = CORBEL_CUDA;
   const std::string text = whole_source(form, choices);
+  // Two GPUs may compile one kernel at once, and a process has one draft of a file.
+  static std::mutex writing;
+  const std::lock_guard hold(writing);
   std::filesystem::create_directories(directory);
   replace_file(
       fmt::format("{}/{:016x}.{}.cu", directory, std::hash<std::string>()(text), choices.is_exact ? "exact" : "fast"),
