@@ -166,8 +166,9 @@ std::string whole_prelude() {
   }
   text += "namespace numbers {\n";
   for (const auto& [name, value] : math_constants) {
-    text +=
-        fmt::format("constexpr double {0} = {1:a};\ntemplate <class T> constexpr T {0}_v = T({1:a});\n", name, value);
+    text += fmt::format(
+        "[[maybe_unused]] constexpr double {0} = {1:a};\ntemplate <class T> constexpr T {0}_v = T({1:a});\n", name,
+        value);
   }
   return fmt::format(
       "{}}}\n}}\n#define std corbel_std\n#define corbel_std_alias\n"

@@ -116,7 +116,7 @@ operand translator::primary() {
     return cast(to, primary());
   }
   if (starts_type()) {
-    const declared to = specifiers();
+    const specified to = specifiers();
     if (!is_among(in_.peek(), "( {")) in_.refuse_next("'(' or '{'");
     const std::vector<initialiser> list = take_list(in_.take() == "(" ? ")" : "}");
     return list.size() == 1 && to.of->is != kind::record ? cast(to, plain(list[0])) : made_from(to.of, list);
