@@ -25,11 +25,19 @@ function(gpu_job_test)
   if(test_CORE)
     set(label core)
   endif()
-  set_tests_properties(${test_NAME} PROPERTIES TIMEOUT ${test_seconds} LABELS ${label} SKIP_RETURN_CODE 77
-                                               ENVIRONMENT "${gpu_environment}")
+  # The first to run compiles the kernels for all.
+  set_tests_properties(${test_NAME} PROPERTIES TIMEOUT 300 LABELS ${label} SKIP_RETURN_CODE 77
+                                               ENVIRONMENT "${gpu_environment}" FIXTURES_REQUIRED no_old_cuda_sources
+                                               FIXTURES_SETUP cuda_sources)
 endfunction()
 
 add_subdirectory(source)
 add_subdirectory(device)
 add_subdirectory(loop)
 add_subdirectory(programs)
+
+add_test(NAME nvrtc.old_sources_are_removed COMMAND "${CMAKE_COMMAND}" -E rm -rf "${gpu_cuda_sources}")
+set_tests_properties(nvrtc.old_sources_are_removed PROPERTIES FIXTURES_SETUP no_old_cuda_sources LABELS whole)
+add_test(NAME nvrtc.every_kernel_compiles COMMAND gpu_nvrtc "${gpu_cuda_sources}")
+set_tests_properties(nvrtc.every_kernel_compiles PROPERTIES FIXTURES_REQUIRED cuda_sources LABELS whole TIMEOUT 300
+                                                            SKIP_RETURN_CODE 77)

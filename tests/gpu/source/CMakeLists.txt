@@ -10,4 +10,6 @@ find_library(CORBEL_NVRTC nvrtc HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cud
 add_executable(gpu_nvrtc nvrtc.cpp)
 target_link_libraries(gpu_nvrtc PRIVATE corbel_internals)
 target_compile_definitions(gpu_nvrtc PRIVATE "HAS_NVRTC=$<BOOL:${CORBEL_NVRTC}>")
-add_dependencies(gpu_tests gpu_nvrtc)
+if(CORBEL_SANITIZE)
+  set_target_properties(gpu_nvrtc gpu_language PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
