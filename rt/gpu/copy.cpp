@@ -120,8 +120,9 @@ void start_checked(stream& on, const corbel_gpu_transfer& what, const comm::sect
     if (target != nullptr && source != nullptr && &target->owner != &source->owner) {
       return copy_between_gpus(on, what, layout, site);
     }
-    if (source == nullptr) count_copy(site, variable_of(what, *target), operation::upload, layout);
-    if (target == nullptr) count_copy(site, variable_of(what, *source), operation::download, layout);
+    if (target != nullptr && source == nullptr) count_copy(site, variable_of(what, *target), operation::upload, layout);
+    if (source != nullptr && target == nullptr)
+      count_copy(site, variable_of(what, *source), operation::download, layout);
     for_each_pitched_copy(layout, drivers_end(what.target), drivers_end(what.source),
                           [&](const pitched_copy& each) { on.queue->start_copy(each, is_awaited); });
   } catch (...) {

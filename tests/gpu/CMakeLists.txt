@@ -5,6 +5,7 @@ add_custom_target(gpu_tests DEPENDS corbel_cli)
 set(gpu_cuda_sources "${CMAKE_CURRENT_BINARY_DIR}/cuda")
 set(gpu_environment "CORBEL_RUN_DIR=${PROJECT_BINARY_DIR}/tests/run" "CORBEL_JIT_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache"
                     "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl" "CORBEL_TEST_CUDA_SOURCES=${gpu_cuda_sources}"
+                    "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp:print_suppressions=0"
                     # Or PoCL would compile a kernel again for each size of group.
                     POCL_WORK_GROUP_SPECIALIZATION=0)
 

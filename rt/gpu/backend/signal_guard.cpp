@@ -37,12 +37,14 @@ bool is_a_drivers(const struct sigaction& action) {
 
 signal_guard::signal_guard() {
   list_earlier_modules();
+  ::sigaltstack(nullptr, &signal_stack_);
   for (std::size_t number = 1; number < standard_signals; ++number) {
     ::sigaction(static_cast<int>(number), nullptr, &before_[number]);
   }
 }
 
 signal_guard::~signal_guard() {
+  ::sigaltstack(&signal_stack_, nullptr);
   for (std::size_t number = 1; number < standard_signals; ++number) {
     struct sigaction now{};
     ::sigaction(static_cast<int>(number), nullptr, &now);

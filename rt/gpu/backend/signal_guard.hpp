@@ -19,6 +19,8 @@ class signal_guard {
  private:
   static constexpr std::size_t standard_signals = 32;
   std::array<struct sigaction, standard_signals> before_{};
+  // LLVM replaces the thread's, and AddressSanitizer would unmap that one when the thread ends.
+  stack_t signal_stack_{};
 };
 
 }  // namespace corbel::rt::gpu

@@ -102,7 +102,7 @@ void fork_with_a_block() {
 void exit_while_launching() {
   std::atexit([] { ::usleep(300'000); });
   static const corbel::gpu_memory<corbel::index_t> memory(gpu(), 8);
-  const corbel::future<void> pending =
+  [[maybe_unused]] const corbel::future<void> pending =
       corbel::launch_async(gpu().stream(), corbel::range(0, 8), corbel::with(memory), number_them);
   std::exit(5);
 }
