@@ -9,6 +9,7 @@
 #include <corbel/strides.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -44,6 +45,8 @@ class gpu {
 
   // Its main stream, which loops use too.
   [[nodiscard]] gpu_stream stream() const;
+
+  friend constexpr bool operator==(gpu, gpu) = default;
 
  private:
   [[nodiscard]] corbel_gpu_info describe() const {
@@ -108,8 +111,8 @@ class gpu_memory {
     return gpu_ptr<T>{block_, 0} + elements;
   }
 
-  // With CUDA the address on the device. With OpenCL, ask for a cl_mem.
-  template <class Native = T*>
+  // With CUDA a pointer on the device, such as T*. With OpenCL a cl_mem.
+  template <class Native>
   [[nodiscard]] Native native() const noexcept {
     return static_cast<Native>(corbel_gpu_block_native(block_));
   }
@@ -159,21 +162,16 @@ future<void> future_of_streams(site where, const Each& each) {
 
 }  // namespace detail
 
-// Carries out copies and kernels in the order in which they were started. Its destructor waits for them, unless it is a
-// GPU's main stream.
+// Carries out copies and kernels in the order in which they were started. Copies of it are the same stream. The last
+// one's destructor waits for that work, unless it is a GPU's main stream.
 class gpu_stream {
  public:
   // A new one.
-  explicit gpu_stream(gpu on) : gpu_(on) { detail::check(corbel_gpu_stream_create(&handle_, on.number())); }
-
-  gpu_stream(gpu_stream&& other) noexcept : handle_(std::exchange(other.handle_, {})), gpu_(other.gpu_) {}
-  gpu_stream& operator=(gpu_stream&& other) noexcept {
-    gpu_stream replaced(std::move(other));
-    std::swap(handle_, replaced.handle_);
-    gpu_ = replaced.gpu_;
-    return *this;
+  explicit gpu_stream(gpu on) : gpu_(on) {
+    corbel_gpu_stream made = nullptr;
+    detail::check(corbel_gpu_stream_create(&made, on.number()));
+    shared_.reset(made, corbel_gpu_stream_destroy);
   }
-  ~gpu_stream() { corbel_gpu_stream_destroy(handle_); }
 
   // Each end is a pointer on the host, a gpu_memory, or that plus an offset. At least one is on this stream's GPU. With
   // `strides` it is a pitched copy: `{{rows, to_pitch, from_pitch}, {columns, 1, 1}}`.
@@ -201,23 +199,23 @@ class gpu_stream {
 
   // Waits for all that has been started by now, the program's own kernels too.
   void synchronize(site where = std::source_location::current()) const {
-    detail::check(corbel_gpu_synchronize(handle_, where.handle()));
+    detail::check(corbel_gpu_synchronize(handle(), where.handle()));
   }
   [[nodiscard]] future<void> synchronize_async(site where = std::source_location::current()) const {
-    return detail::future_of_streams(where, [&](const auto& wait) { wait(handle_); });
+    return detail::future_of_streams(where, [&](const auto& wait) { wait(handle()); });
   }
 
   [[nodiscard]] gpu device() const noexcept { return gpu_; }
   // A cudaStream_t, a CUstream or a cl_command_queue.
   template <class Native>
   [[nodiscard]] Native native() const noexcept {
-    return static_cast<Native>(corbel_gpu_stream_native(handle_));
+    return static_cast<Native>(corbel_gpu_stream_native(handle()));
   }
-  [[nodiscard]] corbel_gpu_stream handle() const noexcept { return handle_; }
+  [[nodiscard]] corbel_gpu_stream handle() const noexcept { return shared_.get(); }
 
  private:
   friend gpu;
-  gpu_stream(corbel_gpu_stream main, gpu of) noexcept : handle_(main), gpu_(of) {}
+  gpu_stream(corbel_gpu_stream main, gpu of) noexcept : shared_(std::shared_ptr<void>(), main), gpu_(of) {}
 
   template <class Call, class T, class U>
   void transfer(Call call, detail::copy_end<T> to, detail::copy_end<U> from, strides shape, site where) const {
@@ -226,10 +224,10 @@ class gpu_stream {
     const auto dimensions = shape.in_bytes(sizeof(T));
     const corbel_gpu_transfer what{sizeof what,       to.place,     from.place, sizeof(T),
                                    dimensions.data(), shape.rank(), nullptr};
-    detail::check(call(handle_, &what, where.handle()));
+    detail::check(call(handle(), &what, where.handle()));
   }
 
-  corbel_gpu_stream handle_ = nullptr;
+  std::shared_ptr<corbel_gpu_stream_s> shared_;
   gpu gpu_;
 };
 

@@ -24,7 +24,7 @@ class mirror {
         rank_(Ref::rank),
         element_bytes_(sizeof(typename Ref::value_type)),
         variable_(corbel_array_variable(of.handle())),
-        stream_(on.handle()) {
+        stream_(on) {
     std::ranges::copy(of.domain(where).steps(), steps_.begin());
     layout_ = host_view(CORBEL_IN, where);
     std::size_t bytes = element_bytes_;
@@ -39,9 +39,9 @@ class mirror {
     memory_ = gpu_memory<std::byte>(on.device(), bytes, variable_ != nullptr ? site(variable_) : where);
   }
 
-  [[nodiscard]] corbel_gpu_view to_c() const noexcept { return {memory_.handle(), layout_}; }
+  [[nodiscard]] corbel_gpu_view handle() const noexcept { return {memory_.handle(), layout_}; }
   [[nodiscard]] const gpu_memory<std::byte>& memory() const noexcept { return memory_; }
-  [[nodiscard]] corbel_gpu_stream stream() const noexcept { return stream_; }
+  [[nodiscard]] corbel_gpu_stream stream() const noexcept { return stream_.handle(); }
 
   // `call` is corbel_gpu_copy or corbel_gpu_start_copy. A halo only goes to the GPU, and what lies between the elements
   // of a strided slice does not come back.
@@ -69,7 +69,7 @@ class mirror {
                              static_cast<int>(rank_),
                              variable_};
     if (!is_upload) std::swap(what.target, what.source);
-    check(call(stream_, &what, where.handle()));
+    check(call(stream(), &what, where.handle()));
   }
 
  private:
@@ -85,7 +85,7 @@ class mirror {
   std::size_t element_bytes_;
   point<CORBEL_MAX_RANK> steps_{};
   corbel_site variable_;
-  corbel_gpu_stream stream_;
+  gpu_stream stream_;
   corbel_view layout_{};  // on the GPU
   gpu_memory<std::byte> memory_;
 };
@@ -96,7 +96,7 @@ struct listed_mirror;
 }  // namespace detail
 
 // Room on a GPU for this locale's elements of an array or a slice, with their halo, in row-major order. They must be in
-// one tile. Nothing is copied until `to_device`. It is moved, never copied, and must end before its stream does.
+// one tile. Nothing is copied until `to_device`. It is moved, never copied.
 template <class T, std::size_t R = 1>
 class gpu_array {
   static_assert(std::is_trivially_copyable_v<T>, "corbel: a gpu_array holds numbers or plain structs.");
@@ -116,20 +116,20 @@ class gpu_array {
       : gpu_array(items, on.stream(), where) {}
 
   // As on a local_view. The GPU's memory starts with the element at `indices()` less `halo()`.
-  [[nodiscard]] detail::dense<R> indices() const noexcept { return detail::dense_from<R>(to_c().view.indices); }
-  [[nodiscard]] point<R> halo() const noexcept { return detail::point_from<R>(to_c().view.halo); }
+  [[nodiscard]] detail::dense<R> indices() const noexcept { return detail::dense_from<R>(handle().view.indices); }
+  [[nodiscard]] point<R> halo() const noexcept { return detail::point_from<R>(handle().view.halo); }
   [[nodiscard]] point<R> strides() const noexcept {
-    point<R> apart = detail::point_from<R>(to_c().view.strides);
+    point<R> apart = detail::point_from<R>(handle().view.strides);
     for (index_t& each : apart) each /= index_t{sizeof(T)};
     return apart;
   }
 
   // As on a gpu_memory.
-  template <class Native = T*>
+  template <class Native>
   [[nodiscard]] Native native() const noexcept {
     return mirror_.memory().template native<Native>();
   }
-  [[nodiscard]] corbel_gpu_view to_c() const noexcept { return mirror_.to_c(); }
+  [[nodiscard]] corbel_gpu_view handle() const noexcept { return mirror_.handle(); }
 
  private:
   template <bool>

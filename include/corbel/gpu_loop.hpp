@@ -26,7 +26,7 @@ class cpu_share {
   // Each locale learns it from the earlier runs of the same loop.
   static constexpr cpu_share automatic() noexcept { return {}; }
 
-  [[nodiscard]] constexpr double to_c() const noexcept { return percent_; }
+  [[nodiscard]] constexpr double handle() const noexcept { return percent_; }
 
  private:
   constexpr cpu_share() noexcept = default;
@@ -35,7 +35,8 @@ class cpu_share {
 };
 
 // For a kernel that goes along a matrix's rows: `rows(in(a))`. A GPU gets each element whose first index is one of its
-// own. The array may have any rank, and `out` promises to write whole rows. Only a loop of rank 1 may write them.
+// own, and no halo. The array may have any rank, and `out` promises to write whole rows. Only a loop of rank 1 may
+// write them.
 template <class Ref, int Intent>
 [[nodiscard]] detail::operand_use<Ref, Intent, CORBEL_ROWS> rows(const detail::array_use<Ref, Intent>& use) noexcept {
   static_assert(Intent == CORBEL_IN || !std::is_same_v<Ref, strided_slice<typename Ref::element_type, Ref::rank>>,
@@ -43,8 +44,8 @@ template <class Ref, int Intent>
   return {use.items, use.flags};
 }
 
-// For a kernel that reads anywhere in an array, of any shape. Each GPU gets all of its locale's elements, so on several
-// locales the array is usually replicated.
+// For a kernel that reads anywhere in an array, of any shape. Each GPU gets all of it, so on several locales it must be
+// replicated.
 template <detail::array_or_ref Array>
 [[nodiscard]] auto whole(Array&& items) noexcept {
   const auto use = in(items, no_halo);
@@ -73,9 +74,16 @@ void run_hybrid(Walk how, range indices, const arguments<Items...>& given, const
   detail::run_hybrid(how, box<1>(indices), given, body, where);
 }
 
+template <std::size_t R, class Walk, class Body, class... Items>
+void run_hybrid(Walk /*how*/, const strided<R>& indices, const arguments<Items...>& given, const Body& body,
+                site where) {
+  detail::run_alone<Walk>(corbel::local(indices.bounds, where).slice(indices).local_indices(), given, body, where);
+}
+
 template <class Indices, std::size_t R = rank_of_set<Indices>>
-concept hybrid_indices = std::is_same_v<Indices, range> || std::is_same_v<Indices, box<R>> ||
-                         std::is_same_v<Indices, domain<R>> || std::is_same_v<Indices, owned_indices<R>>;
+concept hybrid_indices =
+    std::is_same_v<Indices, range> || std::is_same_v<Indices, box<R>> || std::is_same_v<Indices, strided<R>> ||
+    std::is_same_v<Indices, domain<R>> || std::is_same_v<Indices, owned_indices<R>>;
 
 template <class... Items>
 auto by_gpu_names(const arguments<Items...>& given) noexcept {
@@ -90,7 +98,15 @@ template <detail::hybrid_indices Indices, class... Items, class Body, class Text
 void forall(const Indices& indices, cpu_share share, const detail::arguments<Items...>& given,
             detail::kernel<Body, Text> /*body*/, site where = std::source_location::current()) {
   detail::run_hybrid(detail::by_hybrid_kernel<detail::rank_of_set<Indices>, detail::kernel<Body, Text>>(), indices,
-                     detail::by_gpu_names(given), share.to_c(), where);
+                     detail::by_gpu_names(given), share.handle(), where);
+}
+
+template <detail::hybrid_indices Indices, class... Items, class Body>
+void forall(const Indices& /*indices*/, cpu_share /*share*/, const detail::arguments<Items...>& /*given*/,
+            Body /*body*/) {
+  static_assert(!std::is_same_v<Body, Body>,
+                "corbel: a GPU's code is compiled from a body's text. Write CORBEL_KERNEL((index_t i, ...) { ... }) in "
+                "place of the lambda, or add a second body for the GPUs.");
 }
 
 // Two bodies, and no copies. `on_cpu` is that of a plain `forall`. `on_gpu(device, indices, items...)` is that of
@@ -101,7 +117,7 @@ template <detail::hybrid_indices Indices, class... Items, class OnCpu, std::copy
 void forall(const Indices& indices, cpu_share share, const detail::arguments<Items...>& given, OnCpu on_cpu,
             OnGpu on_gpu, site where = std::source_location::current()) {
   detail::run_hybrid(detail::by_hybrid_bodies<detail::rank_of_set<Indices>>(), indices, given,
-                     detail::hybrid_bodies<OnCpu, OnGpu>{share.to_c(), std::move(on_cpu), std::move(on_gpu)}, where);
+                     detail::hybrid_bodies<OnCpu, OnGpu>{share.handle(), std::move(on_cpu), std::move(on_gpu)}, where);
 }
 
 // The collective forms of both.
@@ -109,7 +125,7 @@ template <std::size_t R, class... Items, class Body, class Text>
 void forall(team members, const domain<R>& indices, cpu_share share, const detail::arguments<Items...>& given,
             detail::kernel<Body, Text> /*body*/, site where = std::source_location::current()) {
   detail::run_collective<detail::by_hybrid_kernel<R, detail::kernel<Body, Text>>>(
-      members, indices, detail::by_gpu_names(given), share.to_c(), where);
+      members, indices, detail::by_gpu_names(given), share.handle(), where);
 }
 
 template <std::size_t R, class... Items, class OnCpu, std::copy_constructible OnGpu>
@@ -117,8 +133,8 @@ template <std::size_t R, class... Items, class OnCpu, std::copy_constructible On
 void forall(team members, const domain<R>& indices, cpu_share share, const detail::arguments<Items...>& given,
             OnCpu on_cpu, OnGpu on_gpu, site where = std::source_location::current()) {
   detail::run_collective<detail::by_hybrid_bodies<R>>(
-      members, indices, given, detail::hybrid_bodies<OnCpu, OnGpu>{share.to_c(), std::move(on_cpu), std::move(on_gpu)},
-      where);
+      members, indices, given,
+      detail::hybrid_bodies<OnCpu, OnGpu>{share.handle(), std::move(on_cpu), std::move(on_gpu)}, where);
 }
 
 }  // namespace v1

@@ -3,6 +3,7 @@
 
 #include <corbel/abi/gpu_loop.h>
 
+#include <algorithm>
 #include <corbel/array_ref.hpp>
 #include <exception>
 #include <initializer_list>
@@ -30,10 +31,17 @@ class gpu_residence {
       : gpu_residence(where) {
     arrays_.reserve(all.size());
     for (const detail::listed_array& each : all) {
+      const auto is_same = [&](const corbel_array& other) {
+        return std::ranges::equal(other.opaque, each.name.opaque);
+      };
+      if (std::ranges::any_of(arrays_, is_same)) continue;
       detail::check(corbel_gpu_reside(each.name, where.handle()));
       arrays_.push_back(each.name);
     }
   }
+  template <detail::array_or_ref Array>
+  explicit gpu_residence(const Array& only, site where = std::source_location::current())
+      : gpu_residence(std::initializer_list<detail::listed_array>{only}, where) {}
   gpu_residence(const gpu_residence&) = delete;
   gpu_residence& operator=(const gpu_residence&) = delete;
 

@@ -10,6 +10,7 @@
 #include "rt/array/outcome.hpp"
 #include "rt/array/statements.hpp"
 #include "rt/array/storage.hpp"
+#include "rt/base/log.hpp"
 #include "rt/comm/address.hpp"
 #include "rt/comm/call/body.hpp"
 #include "rt/comm/call/remote.hpp"
@@ -224,6 +225,10 @@ array_name clone(const array_name& source, site_id site) {
 }
 
 void destroy(const array_name& name, site_id site) {
+  if (const array_record* const resident = find_array(resident_name(name))) [[unlikely]] {
+    fatal({"the scope of ", describe_array(resident->site), " ended while it was resident on the GPUs\n  created at ",
+           telemetry::describe_site(resident->site), "\n  End its gpu_residence before it is freed or replaced."});
+  }
   if (is_local(name)) {
     if (was_made_here(name)) [[likely]]
       return destroy_local(name, site);

@@ -139,6 +139,10 @@ void share::take_chunk(corbel_range& numbers, corbel_chunk& chunk, corbel_view* 
     corbel_range in_whole{numbers.first + first_number_, numbers.last + first_number_};
     whole_->take_chunk(in_whole, chunk, views);
     numbers.first = in_whole.first - first_number_;
+    for (corbel_view& view : std::span(views, narrows_ ? arrays().size() : 0)) {
+      std::copy_n(chunk.indices, indices_.rank, view.indices);
+      if (view.advance == 0) view.indices[indices_.rank - 1].last += (chunk.repeats - 1) * chunk.period;
+    }
     return;
   }
   const own_cell& cell = *(std::ranges::upper_bound(cells_, numbers.first, {}, &own_cell::first_number) - 1);

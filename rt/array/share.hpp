@@ -29,12 +29,14 @@ class share {
   share(const corbel_domain* indices, site_id site) : indices_(layout_of(indices)), site_(site) {}
   // Those of `whole` with these numbers, numbered from 0 again. It has no arrays of its own, and `whole` must outlast
   // it.
-  share(const share& whole, corbel_range numbers) noexcept
+  // If it `narrows`, a view has only its chunk's indices, as on a GPU.
+  share(const share& whole, corbel_range numbers, bool narrows) noexcept
       : indices_(whole.indices_),
         site_(whole.site_),
         size_(numbers.last - numbers.first),
         whole_(&whole),
-        first_number_(numbers.first) {}
+        first_number_(numbers.first),
+        narrows_(narrows) {}
 
   [[nodiscard]] const layout& indices() const noexcept { return indices_; }
   [[nodiscard]] site_id site() const noexcept { return site_; }
@@ -79,6 +81,7 @@ class share {
   std::int64_t size_ = 0;
   const share* whole_ = nullptr;
   std::int64_t first_number_ = 0;  // in `whole_`
+  bool narrows_ = false;
   bool has_cyclic_array_ = false;
   boost::container::small_vector<own_cell, 1> cells_;
   boost::container::small_vector<loop_array, 12> arrays_;

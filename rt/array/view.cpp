@@ -199,7 +199,8 @@ corbel_status corbel_view_check(const corbel_array* array, int rank, const int64
           CORBEL_OUT_OF_RANGE,
           fmt::format("index {} is outside locale {}'s view of {}, which has the indices {}",
                       describe_point({point, box.size()}), process.locale, held.describe(), describe_box(box)),
-          "A view reaches one tile and, for in and inout, its halo. Use get and put for the rest.");
+          "A view reaches one tile and, for in and inout, its halo. Use get and put for the rest.\n  In a kernel with "
+          "a cpu_share it reaches only the loop's own indices: see rows and whole.");
     }
   });
 }

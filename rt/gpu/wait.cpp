@@ -17,6 +17,8 @@ namespace {
 constexpr char waits_for_gpu[] = "a GPU";
 constexpr std::chrono::milliseconds time_between_looks{200};
 
+}  // namespace
+
 // The end of the work that a stream had when this was made. It must be waited for.
 class completion {
  public:
@@ -24,6 +26,7 @@ class completion {
     const auto listen = [](void* context, const char* problem) noexcept {
       auto& self = *static_cast<completion*>(context);
       self.problem_ = problem;
+      self.ended_at_ = clock::now();
       self.ended_.signal();
     };
     notice_ = is_own_work_enough ? on.queue->notify_of_own_work(listen, this) : on.queue->notify(listen, this);
@@ -38,6 +41,8 @@ class completion {
         fmt::format("work on GPU {} ({}) failed: {}\n  That was found by the wait at {}.", device_.number,
                     printable(device_.driver->traits().name), problem_, telemetry::describe_site(ended_.site())));
   }
+
+  [[nodiscard]] clock::time_point ended_at() const noexcept { return ended_at_; }
 
  private:
   void block() noexcept {
@@ -62,8 +67,11 @@ class completion {
   const device& device_;
   task::waiter ended_;
   const char* problem_ = nullptr;
+  clock::time_point ended_at_;
   std::unique_ptr<driver_notice> notice_;
 };
+
+namespace {
 
 corbel_status finish_begun_wait(void* argument) noexcept {
   const std::unique_ptr<completion> own(*static_cast<completion**>(argument));
@@ -74,6 +82,44 @@ corbel_status finish_begun_wait(void* argument) noexcept {
 }
 
 }  // namespace
+
+// A profile knows these by their names, so neither may be inlined or left by a tail call.
+[[gnu::noinline]] clock::time_point synchronize(completion& work) {
+  work.wait();
+  return work.ended_at();
+}
+[[gnu::noinline]] clock::time_point await_copy(completion& copy) {
+  copy.wait();
+  return copy.ended_at();
+}
+
+stretches::stretches(stream& on, site_id site) noexcept : on_(on), site_(site) {}
+
+stretches::~stretches() {
+  while (waited_for_ < all_.size()) {
+    try {
+      wait();
+    } catch (const std::exception& problem) {
+      log_debug(problem.what());
+    }
+  }
+}
+
+void stretches::end(std::optional<telemetry::operation> copy, site_id variable) {
+  all_.reserve(all_.size() + 1);
+  all_.push_back({std::make_unique<completion>(on_, site_, true), copy, variable});
+}
+
+clock::time_point stretches::wait() {
+  clock::time_point latest;
+  while (waited_for_ < all_.size()) {
+    const stretch& next = all_[waited_for_++];
+    if (next.copy)
+      telemetry::note_transfer(site_, next.variable, *next.copy, static_cast<std::uint32_t>(process.locale));
+    latest = next.copy ? await_copy(*next.ended) : synchronize(*next.ended);
+  }
+  return latest;
+}
 
 void synchronize(stream& on, site_id site) { completion(on, site, false).wait(); }
 

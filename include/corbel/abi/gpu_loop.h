@@ -34,14 +34,14 @@ CORBEL_API corbel_status corbel_gpu_start_kernel(corbel_gpu_stream stream, corbe
 
 /* What a GPU gets of an array that is not one of the loop's uses. */
 enum {
-  CORBEL_ROWS = 1, /* the elements whose first index is one of its own first indices, or in their halo */
+  CORBEL_ROWS = 1, /* the elements whose first index is one of its own first indices */
   CORBEL_WHOLE = 2 /* all; it may only be read */
 };
 
-/* Such an array: `view` is from corbel_array_view, with this intent. Only a loop of rank 1 may write rows. */
+/* Such an array. `view` is from corbel_array_view, with an intent that has CORBEL_NO_HALO, and the locale must own all
+ * that a GPU may get. Only a loop of rank 1 may write rows. */
 typedef struct corbel_gpu_operand {
-  corbel_array array;
-  int intent;
+  corbel_array_use use;
   int extent;
   corbel_view view;
 } corbel_gpu_operand;
@@ -75,9 +75,9 @@ CORBEL_API corbel_status corbel_forall_hybrid(const corbel_hybrid_loop* loop, co
 
 /* From here to corbel_gpu_release, the array is resident: what a loop with a kernel copies to a GPU or writes there
  * stays. The host's elements may thus be stale, so each call that is given `array` and would touch them fails with
- * CORBEL_BAD_STATE. Its slices and its domain can still be had. Both calls block, for spawns on all locales.
- * Fails with CORBEL_BAD_STATE if the array is resident or in use, and with CORBEL_BAD_ARGUMENT if it has objects or is
- * another locale's local array. */
+ * CORBEL_BAD_STATE. Its slices and its domain can still be had, and destroying it ends the job. Both calls block, for
+ * spawns on all locales. Fails with CORBEL_BAD_STATE if the array is resident or in use, and with CORBEL_BAD_ARGUMENT
+ * if it has objects or is another locale's local array. */
 CORBEL_API corbel_status corbel_gpu_reside(corbel_array array, corbel_site site) CORBEL_NOEXCEPT;
 
 /* Copies back what the GPUs have written, and frees their memory. Even if a copy fails, the array is no longer

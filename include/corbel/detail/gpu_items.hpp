@@ -62,7 +62,7 @@ template <class T, std::size_t R>
 struct gpu_argument<gpu_array<T, R>> {
   static constexpr corbel_kernel_item description = item_of<T>(CORBEL_KERNEL_VIEW, R);
 
-  explicit gpu_argument(const gpu_array<T, R>& given) noexcept : to_c(given.to_c()) {}
+  explicit gpu_argument(const gpu_array<T, R>& given) noexcept : to_c(given.handle()) {}
   void* address() noexcept { return &to_c; }
 
   corbel_gpu_view to_c;

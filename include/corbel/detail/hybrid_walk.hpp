@@ -20,7 +20,14 @@ struct operand_use {
   int flags;
 };
 
-// The same on an owner.
+template <class Ref, int Intent, int Extent>
+class loop_item<operand_use<Ref, Intent, Extent>> {
+  static_assert(Intent == 0,
+                "corbel: rows and whole belong to a forall with a cpu_share and a kernel. To run that on the workers "
+                "alone, pass cpu_share(100).");
+};
+
+// The same on an owner. It refers to the use.
 template <class View>
 struct operand {
   corbel_gpu_operand to_c;
@@ -67,9 +74,9 @@ Use by_gpu_name(const Use& use) noexcept {
 
 template <class Ref, int Intent, int Extent>
 operand<typename Ref::template view<Intent>> on_owner(const operand_use<Ref, Intent, Extent>& use, site where) {
-  corbel_gpu_operand found{use.items.handle(), Intent | use.flags, Extent, {}};
-  check(corbel_array_view(found.array, use.items.selection(), found.intent, &found.view, where.handle()));
-  return {found, {found.view, found.array, where.handle()}};
+  corbel_gpu_operand found{{use.items.handle(), Intent | CORBEL_NO_HALO, use.items.selection()}, Extent, {}};
+  check(corbel_array_view(found.use.array, found.use.selection, found.use.intent, &found.view, where.handle()));
+  return {found, {found.view, found.use.array, where.handle()}};
 }
 
 template <class View>

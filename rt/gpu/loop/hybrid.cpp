@@ -1,7 +1,8 @@
 // Running the parties of a hybrid loop side by side.
 //
 // A task cannot interrupt a worker that is in a chunk. So while the workers have indices, a spare thread feeds each
-// GPU. So it does for the program's callbacks if there are several, since those may block their thread.
+// GPU. So it does for the program's callbacks if there are several, since those may block their thread. A profile sees
+// no spare thread, so for one a task starts all of a kernel's work first, and then waits for it stretch by stretch.
 #include <corbel/abi/gpu_loop.h>
 
 #include <chrono>
@@ -33,7 +34,8 @@ class parties {
   corbel_status run() noexcept {
     const auto has_indices = [](corbel_range part) { return part.first < part.last; };
     if (std::ranges::count_if(parts_, has_indices) == 1) {
-      return run_party(static_cast<std::size_t>(std::ranges::find_if(parts_, has_indices) - parts_.begin()));
+      const auto only = static_cast<std::size_t>(std::ranges::find_if(parts_, has_indices) - parts_.begin());
+      return only != 0 && is_for_profile_ ? run_for_profile(only) : run_party(only);
     }
     corbel_scope feeders;
     corbel_status status = corbel_scope_open(&feeders);
@@ -64,6 +66,7 @@ class parties {
   // Nothing between the count and the handing over gives up the worker, so no chunk can come in between.
   static corbel_status hand_over(void* argument) noexcept {
     parties& all = *static_cast<feeder*>(argument)->of;
+    if (all.is_for_profile_) return all.run_for_profile(static_cast<feeder*>(argument)->party);
     corbel_counter_add(&all.handed_over_, 1);
     const corbel_task_fn feed = [](void* own) {
       return static_cast<feeder*>(own)->of->run_party(static_cast<feeder*>(own)->party);
@@ -74,10 +77,25 @@ class parties {
 
   corbel_status run_party(std::size_t party) noexcept {
     const clock::time_point start = clock::now();
-    const corbel_share part(*loop_.share, parts_[party]);
+    const corbel_share part(*loop_.share, parts_[party], kernel_ != nullptr);
     const corbel_status status =
         party == 0 ? loop_.cpu_body(loop_.context, &part) : attempt([&] { run_gpu(*devices()[party - 1], part); });
     seconds_[party] = seconds_since(start);
+    return status;
+  }
+
+  corbel_status run_for_profile(std::size_t party) noexcept {
+    const clock::time_point start = clock::now();
+    bool has_started = false;
+    const auto started = [&] {
+      if (!std::exchange(has_started, true)) corbel_counter_add(&handed_over_, 1);
+    };
+    const corbel_status status = attempt([&] {
+      const bool is_alone = parts_[party].last - parts_[party].first == loop_.share->size();
+      const clock::time_point ended = kernel_->run_in_stretches(*devices()[party - 1], is_alone, started);
+      seconds_[party] = std::chrono::duration<double>(ended - start).count();
+    });
+    started();
     return status;
   }
 
@@ -98,6 +116,7 @@ class parties {
   corbel_site site_;
   std::vector<double> seconds_;  // each party writes its own
   corbel_counter handed_over_{};
+  bool is_for_profile_ = kernel_ != nullptr && task::trail::is_profiling();
 };
 
 void run_bodies(const corbel_hybrid_loop& loop, corbel_site site) {
@@ -108,15 +127,27 @@ void run_bodies(const corbel_hybrid_loop& loop, corbel_site site) {
   cut.learn(all.seconds(), seconds_since(start));
 }
 
+// False if a GPU is full, and an automatic share has given it less.
+bool prepare(kernel_loop& kernel, split& cut) {
+  if (!kernel.plan(cut.parts())) {
+    cut.give_all_to(cut.has_found_no_room() ? 0 : 1);
+    kernel.plan(cut.parts());
+  }
+  try {
+    kernel.prepare();
+    return true;
+  } catch (const failure& problem) {
+    if (problem.status() != CORBEL_NO_MEMORY || !cut.give_gpus_less()) throw;
+    return false;
+  }
+}
+
 void run_kernel(const corbel_hybrid_loop& loop, const operand_list& operands, corbel_site site) {
   kernel_loop kernel(*loop.share, form_of(loop.kernel), loop.arguments, operands);
   split cut(*loop.share, loop.cpu_share, devices().size(), loop.kernel);
   const clock::time_point start = clock::now();
-  if (!kernel.plan(cut.parts())) {
-    cut.give_all_to(1);
-    kernel.plan(cut.parts());
+  while (!prepare(kernel, cut)) {
   }
-  kernel.prepare();
   parties all(loop, cut.parts(), &kernel, site);
   const corbel_status status = all.run();
   kernel.conclude();
@@ -138,7 +169,10 @@ void run_hybrid(const corbel_hybrid_loop& loop, corbel_site site) {
     start_reductions(form_of(loop.kernel), loop.arguments);
   }
   if (loop.share->size() == 0) return;
-  if (devices().empty()) return require_ok(loop.cpu_body(loop.context, loop.share));
+  if (devices().empty()) {
+    const corbel_share all(*loop.share, {0, loop.share->size()}, loop.kernel != nullptr);
+    return require_ok(loop.cpu_body(loop.context, &all));
+  }
   operands ? run_kernel(loop, *operands, site) : run_bodies(loop, site);
 }
 

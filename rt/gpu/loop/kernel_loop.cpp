@@ -10,7 +10,6 @@
 #include "rt/gpu/loop/launch.hpp"
 #include "rt/gpu/loop/numbers.hpp"
 #include "rt/gpu/loop/residence.hpp"
-#include "rt/gpu/wait.hpp"
 
 namespace corbel::rt::gpu {
 namespace {
@@ -34,42 +33,46 @@ cell_list& kernel_loop::cells_of(const array::held_array& array) {
   return is_resident(array) ? resident_cells(array) : passing_.try_emplace(&array.record(), array).first->second;
 }
 
-void kernel_loop::plan_chunk(party& own, bool is_workers, const corbel_chunk& chunk,
-                             std::span<const corbel_view> views) {
-  planned_launch* const launch = is_workers ? nullptr : &own.launches.emplace_back();
+// `launch` is null for the workers.
+void kernel_loop::plan_chunk(planned_launch* launch, const corbel_chunk& chunk, std::span<const corbel_view> views,
+                             extents& touched) {
   if (launch != nullptr) launch->chunk = chunk;
   for (const operand& each : operands_) {
-    if (is_workers && !is_resident(*each.array)) continue;
-    const footprint touched = each.beside != nullptr
-                                  ? footprint_of(chunk, form_.indices.size(), *each.beside, each.rank)
-                                  : footprint_of(chunk, each.rank, views[each.use]);
+    if (launch == nullptr && !is_resident(*each.array)) continue;
+    const footprint next = each.beside != nullptr ? footprint_of(chunk, form_.indices.size(), *each.beside, each.rank)
+                                                  : footprint_of(chunk, each.rank, views[each.use]);
     cell_list& cells = cells_of(*each.array);
-    cell* const in = cells.find(touched.reach.first);
-    if (in == nullptr || in != cells.find(touched.reach.last())) {
+    cell* const in = cells.find(next.reach.first);
+    if (in == nullptr || in != cells.find(next.reach.last())) {
       throw each.array->misuse(CORBEL_BAD_ARGUMENT,
                                "a GPU was given a view that is not one of " + each.array->describe());
     }
-    if (launch != nullptr) launch->touched.emplace_back(touched, in);
-    cell_use& use = own.cells[in];
-    use.is_resident = is_resident(*each.array);
-    const box reach = in->bounds_of(touched.reach);
-    use.room = hull_of(use.room, reach);
-    if ((each.intent & CORBEL_IN) != 0) use.needed.add(reach);
-    // The loop has refreshed the host's halo.
-    if (array::reads_halo(each.intent)) {
-      for (replica& any : in->replicas) any.current.remove(in->rim);
-    }
+    if (launch != nullptr) launch->touched.emplace_back(next, in);
+    extent& all = touched[{&each, in}];
+    all.reach = hull_of(all.reach, in->bounds_of(next.reach));
     if (!array::writes(each.intent)) continue;
-    const box written = in->bounds_of(touched.own);
-    const bool has_gaps = written.size() != touched.own.size();
-    if (has_gaps && !use.is_resident) {
-      use.scattered.push_back(touched.own);
-      continue;
-    }
-    // Its writer takes over the gaps too, so it must have them.
-    if (has_gaps) use.needed.add(written);
-    use.written.add(written);
+    all.own = hull_of(all.own, in->bounds_of(next.own));
+    all.own_elements += next.own.size();
+    if (!is_resident(*each.array)) all.pieces.push_back(next.own);
   }
+}
+
+void kernel_loop::add_use(cell_use& use, const operand& through, cell& in, const extent& touched) {
+  use.is_resident = is_resident(*through.array);
+  use.room = hull_of(use.room, touched.reach);
+  if ((through.intent & CORBEL_IN) != 0) use.needed.add(touched.reach);
+  // The loop has refreshed the host's halo.
+  if (array::reads_halo(through.intent)) {
+    for (replica& any : in.replicas) any.current.remove(in.rim);
+  }
+  const bool has_gaps = touched.own.size() != touched.own_elements;
+  if (has_gaps && !use.is_resident) {
+    use.scattered.insert(use.scattered.end(), touched.pieces.begin(), touched.pieces.end());
+    return;
+  }
+  // Its writer takes over the gaps too, so it must have them.
+  if (has_gaps) use.needed.add(touched.own);
+  use.written.add(touched.own);
 }
 
 bool kernel_loop::has_clash() const {
@@ -86,13 +89,16 @@ bool kernel_loop::has_clash() const {
 
 bool kernel_loop::plan(std::span<const corbel_range> parts) {
   parties_.assign(parts.size(), {});
+  passing_.clear();
   std::vector<corbel_view> views(indices_.arrays().size());
   for (std::size_t at = locks_.empty() ? 1 : 0; at < parts.size(); ++at) {
+    extents touched;
     corbel_chunk chunk;
     for (corbel_range left = parts[at]; left.first < left.last;) {
       indices_.take_chunk(left, chunk, views.data());
-      plan_chunk(parties_[at], at == 0, chunk, views);
+      plan_chunk(at == 0 ? nullptr : &parties_[at].launches.emplace_back(), chunk, views, touched);
     }
+    for (const auto& [key, all] : touched) add_use(parties_[at].cells[key.second], *key.first, *key.second, all);
   }
   return !has_clash();
 }
@@ -137,36 +143,45 @@ void kernel_loop::prepare() {
   }
 }
 
-void kernel_loop::start(party& own, device& on) {
+void kernel_loop::start(party& own, device& on, bool is_awaited, stretches* marks) {
   const site_id site = indices_.site();
-  stream& queue = *on.main_stream;
-  // Only a profile needs to know which of them the time goes to.
-  const bool waits_for_each = task::trail::is_profiling();
-  for (const auto& [in, use] : own.cells) {
-    in->upload(on, use.uploads, site, true);
-    if (waits_for_each && !use.uploads.empty()) await_copy(queue, site, in->variable, telemetry::operation::upload);
-  }
-  for (planned_launch& each : own.launches) start_kernel(queue, *each.code, each.chunk, each.arguments.data(), site);
-  if (waits_for_each) synchronize(queue, site);
-  for (const auto& [in, use] : own.cells) {
-    in->download(on, use.downloads, site, true);
-    for (const lattice& each : use.scattered) in->download(on, each, site, true);
-    if (waits_for_each && !(use.downloads.empty() && use.scattered.empty())) {
-      await_copy(queue, site, in->variable, telemetry::operation::download);
+  try {
+    for (const auto& [in, use] : own.cells) {
+      in->upload(on, use.uploads, site, is_awaited);
+      if (marks != nullptr && !use.uploads.empty()) marks->end(telemetry::operation::upload, in->variable);
     }
+    for (planned_launch& each : own.launches) {
+      start_kernel(*on.main_stream, *each.code, each.chunk, each.arguments.data(), site);
+    }
+    if (marks != nullptr) marks->end();
+    for (const auto& [in, use] : own.cells) {
+      in->download(on, use.downloads, site, is_awaited);
+      for (const lattice& each : use.scattered) in->download(on, each, site, is_awaited);
+      if (marks != nullptr && !(use.downloads.empty() && use.scattered.empty())) {
+        marks->end(telemetry::operation::download, in->variable);
+      }
+    }
+  } catch (...) {
+    wait_regardless(*on.main_stream, site);
+    throw;
   }
 }
 
 void kernel_loop::run(device& on) {
   party& own = parties_[static_cast<std::size_t>(on.number) + 1];
-  try {
-    start(own, on);
-  } catch (...) {
-    wait_regardless(*on.main_stream, indices_.site());
-    throw;
-  }
+  start(own, on, true, nullptr);
   synchronize(*on.main_stream, indices_.site());
   own.has_run = true;
+}
+
+clock::time_point kernel_loop::run_in_stretches(device& on, bool is_awaited, const std::function<void()>& started) {
+  party& own = parties_[static_cast<std::size_t>(on.number) + 1];
+  stretches marks(*on.main_stream, indices_.site());
+  start(own, on, is_awaited, &marks);
+  started();
+  const clock::time_point ended = marks.wait();
+  own.has_run = true;
+  return ended;
 }
 
 // A GPU that failed has written nothing, unless the elements were its own already.

@@ -3,6 +3,7 @@
 
 #include <corbel/abi/gpu_loop.h>
 
+#include <functional>
 #include <map>
 #include <span>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "rt/gpu/loop/operands.hpp"
 #include "rt/gpu/loop/task_lock.hpp"
 #include "rt/gpu/loop/variants.hpp"
+#include "rt/gpu/wait.hpp"
 
 namespace corbel::rt::gpu {
 
@@ -25,12 +27,15 @@ class kernel_loop {
               const operand_list& operands);
 
   // `parts` are the share's numbers, by party. False if two parties would write within one box of a resident array, as
-  // interleaved slices can; it may then be called again.
+  // interleaved slices can. It may be called again until `run`.
   bool plan(std::span<const corbel_range> parts);
   // Allocates and compiles, and gets the host what one party has written and another needs.
   void prepare();
   // Returns when the GPU has ended, also if it throws. Several GPUs may run at once.
   void run(device& on);
+  // The same for a profile: it calls `started` before it waits, and returns when the GPU ended. `is_awaited` is as for
+  // a driver's copy.
+  clock::time_point run_in_stretches(device& on, bool is_awaited, const std::function<void()>& started);
   // Also after a failure. Folds the reductions' results into the arguments.
   void conclude();
 
@@ -45,6 +50,15 @@ class kernel_loop {
     box_set uploads;
     box_set downloads;
   };
+
+  // What all of one party's chunks touch in one cell through one view. A strided loop has a chunk for each row.
+  struct extent {
+    box reach;
+    box own;
+    std::int64_t own_elements = 0;
+    std::vector<lattice> pieces;  // of `own`, for a GPU that writes an array that is not resident
+  };
+  using extents = std::map<std::pair<const operand*, cell*>, extent>;
 
   struct planned_launch {
     corbel_chunk chunk;
@@ -63,10 +77,12 @@ class kernel_loop {
   };
 
   cell_list& cells_of(const array::held_array& array);
-  void plan_chunk(party& own, bool is_workers, const corbel_chunk& chunk, std::span<const corbel_view> views);
+  void plan_chunk(planned_launch* launch, const corbel_chunk& chunk, std::span<const corbel_view> views,
+                  extents& touched);
+  static void add_use(cell_use& use, const operand& through, cell& in, const extent& touched);
   [[nodiscard]] bool has_clash() const;
   void bind(planned_launch& launch, device& on);
-  void start(party& own, device& on);
+  void start(party& own, device& on, bool is_awaited, stretches* marks);
   void note_writes(std::size_t writer);
 
   const array::share& indices_;

@@ -29,6 +29,7 @@ void check_beside(const operand& given, const array::share& indices) {
   array::require_intent(given.intent);
   const bool is_rows = given.beside->extent == CORBEL_ROWS;
   require(is_rows || given.beside->extent == CORBEL_WHOLE, "has an unknown extent", "");
+  require((given.intent & CORBEL_NO_HALO) != 0, "is an operand, so its intent needs CORBEL_NO_HALO", "");
   if (array::writes(given.intent)) {
     require(is_rows && indices.indices().rank == 1, "would be written in one place by several GPUs",
             "Write rows only in a loop of rank 1. Otherwise pass it as out(a) or inout(a).");
@@ -36,17 +37,22 @@ void check_beside(const operand& given, const array::share& indices) {
             "is replicated, and the loop would not write every copy", "Write it in a loop over a replicated domain.");
   }
   if (indices.size() == 0) return;
-  const auto is_empty = [](corbel_range along) { return along.last <= along.first; };
-  require(std::ranges::none_of(std::span(view.indices, given.rank), is_empty),
-          fmt::format("has no element on locale {}, which has some of the loop's indices", process.locale),
-          "Make it replicated, or distribute it as the loop is.");
-  if (!is_rows) return;
-  const corbel_range wanted = rows_of(indices);
-  if (wanted.first >= view.indices[0].first && wanted.last <= view.indices[0].last) return;
+  const array::selection chosen = array::selection_of(array.indices(), given.beside->use.selection);
+  require(chosen.rank() == given.rank, "has another rank than its view", "");
+  array::by_dimension<corbel_range> wanted{};
+  bool has_all = true;
+  for (std::size_t d = 0; d < given.rank; ++d) {
+    wanted[d] = d == 0 && is_rows ? rows_of(indices) : chosen[d].bounds();
+    require(wanted[d].first < wanted[d].last, "is empty", "");
+    has_all = has_all && wanted[d].first >= view.indices[d].first && wanted[d].last <= view.indices[d].last;
+  }
+  if (has_all) return;
   require(false,
-          fmt::format("has the rows {} on locale {}, and the loop needs {} there",
-                      array::describe_box({view.indices, 1}), process.locale, array::describe_box({&wanted, 1})),
-          "Cut the array along its first dimension alone, as the loop is, or make it replicated.");
+          fmt::format("has only {} on locale {}, and the loop needs {} there",
+                      array::describe_box({view.indices, given.rank}), process.locale,
+                      array::describe_box({wanted.data(), given.rank})),
+          is_rows ? "Cut the array along its first dimension alone, as the loop is, or make it replicated."
+                  : "Make it replicated.");
 }
 
 }  // namespace
@@ -68,8 +74,8 @@ operand_list::operand_list(const array::share& indices, const jit::kernel_form& 
         k,   static_cast<std::size_t>(item.count), nullptr, 0, static_cast<const corbel_gpu_operand*>(arguments[k]),
         uses};
     if (added.beside != nullptr) {
-      added.array = &held_.emplace_back(array::name_of(added.beside->array), indices.site());
-      added.intent = added.beside->intent;
+      added.array = &held_.emplace_back(array::name_of(added.beside->use.array), indices.site());
+      added.intent = added.beside->use.intent;
       check_beside(added, indices);
     } else {
       if (uses == indices.arrays().size() || added.rank != form.indices.size()) refuse(" has a view that fits no use");

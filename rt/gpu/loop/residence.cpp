@@ -3,6 +3,7 @@
 
 #include <corbel/abi/gpu_loop.h>
 
+#include <cstring>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -57,8 +58,16 @@ corbel_status enter_own_part(const void* argument, std::size_t bytes, corbel_rep
         !record->generation.compare_exchange_strong(expected, array::resident_name(name).generation)) {
       array::throw_not_alive(name, site);
     }
-    if (record->users.load() != 0) throw in_use(*record, site, "become resident");
+    if (record->users.load() == 0) return;
+    record->generation.store(name.generation);
+    throw in_use(*record, site, "become resident");
   });
+}
+
+corbel_status enter_unless_creator(const void* argument, std::size_t bytes, corbel_reply* reply) noexcept {
+  array_name name;
+  std::memcpy(&name, argument, sizeof name);
+  return array::was_made_here(name) ? CORBEL_OK : enter_own_part(argument, bytes, reply);
 }
 
 // A locale on which it did not become resident has nothing to do.
@@ -95,8 +104,11 @@ void reside(const array_name& name, site_id site) {
     }
     variable = held.record().site;
   }
+  // The creator's record decides between two callers, so that the one that fails has nothing to undo.
+  array::require_ok(comm::on_range(static_cast<int>(name.creator), 1, {enter_own_part, bytes_of(name), site, variable},
+                                   nullptr, nullptr));
   try {
-    array::require_ok(on_each_record(name, enter_own_part, site, variable));
+    array::require_ok(on_each_record(name, enter_unless_creator, site, variable));
   } catch (...) {
     on_each_record(name, leave_own_part, site, variable);
     throw;

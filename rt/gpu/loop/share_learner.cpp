@@ -41,6 +41,28 @@ bool share_learner::takes_part(std::size_t party) const noexcept {
   return now_ == together || (party == 0) == (now_ == workers_alone);
 }
 
+bool share_learner::has_room_for(way wanted) const noexcept {
+  return wanted == workers_alone || most_on_gpus_ >= (wanted == gpus_alone ? 1 : least_fraction);
+}
+
+void share_learner::keep_within_room() noexcept {
+  fractions& split = splits_[together];
+  const double on_gpus = 1 - split[0];
+  if (on_gpus <= most_on_gpus_) return;
+  for (double& each : split) each *= most_on_gpus_ / on_gpus;
+  split[0] = 1 - most_on_gpus_;
+}
+
+void share_learner::note_no_room(double on_gpus) {
+  most_on_gpus_ = 0.8 * std::min(most_on_gpus_, on_gpus);
+  keep_within_room();
+  best_ = has_room_for(together) ? together : workers_alone;
+  ways_[best_] = {};
+  trial_runs_left_ = runs_to_balance;
+  now_ = best_;
+  is_settling_ = true;
+}
+
 // The split moves towards the speeds, unless the parties already end within 5% of each other.
 void share_learner::learn_speeds(std::span<const party_run> parties) {
   fractions by_speed(parties.size());
@@ -62,6 +84,7 @@ void share_learner::learn_speeds(std::span<const party_run> parties) {
     if (takes_part(party)) split[party] = std::max(std::lerp(split[party], by_speed[party], weight), least_fraction);
   }
   normalise(split);
+  keep_within_room();
 }
 
 void share_learner::learn(std::span<const party_run> parties, double seconds) {
@@ -101,7 +124,7 @@ void share_learner::end_trial() {
 void share_learner::choose() {
   for (const way other : {together, gpus_alone, workers_alone}) {
     record& rival = ways_[other];
-    if (other == best_) continue;
+    if (other == best_ || !has_room_for(other)) continue;
     if (rival.trials == 0) {
       // Going by its speed beside the others, it might take many times as long.
       const double speed =

@@ -28,6 +28,9 @@ class share_learner {
   // Of a run that was split as `next` said. `seconds` is that of all of it.
   void learn(std::span<const party_run> parties, double seconds);
 
+  // The GPUs had no room for this fraction of the indices. They get less from now on, and in the end none.
+  void note_no_room(double on_gpus);
+
  private:
   enum way : std::uint8_t { together, gpus_alone, workers_alone };
 
@@ -42,6 +45,8 @@ class share_learner {
   };
 
   [[nodiscard]] bool takes_part(std::size_t party) const noexcept;
+  [[nodiscard]] bool has_room_for(way wanted) const noexcept;
+  void keep_within_room() noexcept;
   void learn_speeds(std::span<const party_run> parties);
   void end_trial();
   void choose();
@@ -52,6 +57,7 @@ class share_learner {
   std::vector<double> best_speeds_;  // indices a second, by party
   way now_ = together;
   way best_ = together;
+  double most_on_gpus_ = 1;
   double cost_when_chosen_ = 0;  // of the best, at the end of the latest trial
   bool is_settling_ = true;      // the first run of a way compiles, and moves resident elements
   int trial_runs_left_;

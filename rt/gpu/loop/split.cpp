@@ -53,8 +53,10 @@ std::vector<corbel_range> parts_for(const array::share& indices, const fractions
 
 }  // namespace
 
-split::split(const array::share& indices, double cpu_share, std::size_t gpus, const void* body)
-    : site_(indices.site()) {
+split::split(const array::share& indices, double cpu_share, std::size_t gpus, const void* body) : indices_(indices) {
+  // A GPU rounds otherwise than a worker, so the copies of a replicated array would differ if their locales' splits
+  // did.
+  if (cpu_share == CORBEL_AUTOMATIC_SHARE && indices.indices().is_replicated()) cpu_share = 0;
   if (cpu_share != CORBEL_AUTOMATIC_SHARE) {
     fractions fixed(gpus + 1, (1 - cpu_share / 100) / static_cast<double>(gpus));
     fixed[0] = cpu_share / 100;
@@ -63,15 +65,23 @@ split::split(const array::share& indices, double cpu_share, std::size_t gpus, co
   }
   const std::lock_guard hold(all_histories().guard);
   const auto size = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(indices.size())));
-  loop_history& history = all_histories().of_loops.try_emplace({site_, body, size}, gpus).first->second;
-  parts_ = parts_for(indices, history.learner.next());
-  if (!std::exchange(history.is_being_timed, true)) teaches_ = &history;
+  history_ = &all_histories().of_loops.try_emplace({indices.site(), body, size}, gpus).first->second;
+  parts_ = parts_for(indices, history_->learner.next());
+  is_timed_ = !std::exchange(history_->is_being_timed, true);
 }
 
 split::~split() {
-  if (teaches_ == nullptr) return;
+  if (!is_timed_) return;
   const std::lock_guard hold(all_histories().guard);
-  teaches_->is_being_timed = false;
+  history_->is_being_timed = false;
+}
+
+bool split::give_gpus_less() {
+  if (history_ == nullptr || parts_[0].last == indices_.size()) return false;
+  const std::lock_guard hold(all_histories().guard);
+  history_->learner.note_no_room(1 - static_cast<double>(parts_[0].last) / static_cast<double>(indices_.size()));
+  parts_ = parts_for(indices_, history_->learner.next());
+  return has_found_no_room_ = true;
 }
 
 void split::give_all_to(std::size_t party) noexcept {
@@ -80,18 +90,18 @@ void split::give_all_to(std::size_t party) noexcept {
 }
 
 void split::learn(std::span<const double> party_seconds, double seconds) {
-  if (teaches_ == nullptr) return;
+  if (!is_timed_) return;
   std::vector<share_learner::party_run> runs;
   runs.reserve(parts_.size());
   for (const corbel_range& part : parts_) {
     runs.push_back({static_cast<double>(part.last - part.first), party_seconds[runs.size()]});
   }
   const std::lock_guard hold(all_histories().guard);
-  teaches_->learner.learn(runs, seconds);
-  const long percent = std::lround(100 * teaches_->learner.next()[0]);
-  if (std::exchange(teaches_->percent_told, percent) == percent) return;
+  history_->learner.learn(runs, seconds);
+  const long percent = std::lround(100 * history_->learner.next()[0]);
+  if (std::exchange(history_->percent_told, percent) == percent) return;
   log_debug(fmt::format("the loop at {} took {:.3g} s, and goes on with a CPU share of {}%",
-                        telemetry::describe_site(site_), seconds, percent));
+                        telemetry::describe_site(indices_.site()), seconds, percent));
 }
 
 }  // namespace corbel::rt::gpu

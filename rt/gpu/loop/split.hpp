@@ -23,14 +23,19 @@ class split {
   // The share's numbers, by party: whole rows, in order.
   [[nodiscard]] std::span<const corbel_range> parts() const noexcept { return parts_; }
   void give_all_to(std::size_t party) noexcept;
+  // For a GPU that is full. False if the share is fixed, or they have nothing already.
+  bool give_gpus_less();
+  [[nodiscard]] bool has_found_no_room() const noexcept { return has_found_no_room_; }
 
   // After a run that went well: how long each party took, and all.
   void learn(std::span<const double> party_seconds, double seconds);
 
  private:
   std::vector<corbel_range> parts_;
-  telemetry::site_id site_;
-  loop_history* teaches_ = nullptr;  // unless the share is fixed, or another run of the loop is under way
+  const array::share& indices_;
+  loop_history* history_ = nullptr;  // null if the share is fixed
+  bool is_timed_ = false;            // one run of a loop at a time is
+  bool has_found_no_room_ = false;
 };
 
 }  // namespace corbel::rt::gpu

@@ -1,6 +1,7 @@
 #include "rt/gpu/source/portable.hpp"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "rt/jit/tokens.hpp"
@@ -27,6 +28,16 @@ std::string portable_pragma(std::string_view pragma, text_place where) {
   static const jit::name_set hints = jit::names_in("diagnostic ivdep loop nounroll novector omp once");
   if (hints.contains(said[0])) return "";
   refuse_text(where, fmt::format("a GPU's compiler does not know the pragma '{}'", trimmed(pragma)), "Leave it out.");
+}
+
+// The C library's assert is `(static_cast<bool>(CONDITION) ? void(0) : __assert_fail(...))`. Returns where one that
+// begins at `at` ends, or else `at`.
+std::size_t end_of_assertion(jit::token_list tokens, std::size_t at) {
+  constexpr std::array<std::string_view, 6> start{"(", "static_cast", "<", "bool", ">", "("};
+  if (tokens.size() - at < start.size() || !std::ranges::equal(tokens.subspan(at, start.size()), start)) return at;
+  const std::size_t failure_at = jit::closing(tokens, at + 5) + 7;
+  const std::size_t end = jit::closing(tokens, at);
+  return end < tokens.size() && failure_at < end && tokens[failure_at] == "__assert_fail" ? end : at;
 }
 
 }  // namespace
@@ -60,6 +71,8 @@ std::string portable_text(std::string_view text, text_place start) {
     } else if (token(at) == "_Pragma" && token(at + 2).size() > 2 && token(at + 3) == ")") {
       replace(offset(at), offset(at + 3) + 1,
               portable_pragma(token(at + 2).substr(1, token(at + 2).size() - 2), place(at)));
+    } else if (const std::size_t end = end_of_assertion(tokens, at); end != at) {
+      replace(offset(at), offset(end) + 1, "");
     } else if (is_long_real_literal(token(at)) && token(at - 2) == "double" && token(at + 1) == ")") {
       replace(offset(at), offset(at) + token(at).size(), token(at).substr(0, token(at).size() - 1));
     } else if (is_long_real_literal(token(at)) || (token(at) == "long" && token(at + 1) == "double") ||

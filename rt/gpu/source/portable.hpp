@@ -8,8 +8,9 @@
 
 namespace corbel::rt::gpu {
 
-// The text with its lines as they were. A request to unroll becomes _Pragma("unroll N"), other hints are dropped, and
-// GCC's DBL_MAX and its kin lose their long double. Refuses #include, any other long double, and other pragmas.
+// The text with its lines as they were. A request to unroll becomes _Pragma("unroll N"), other hints and assertions are
+// dropped, and GCC's DBL_MAX and its kin lose their long double. Refuses #include, any other long double, and other
+// pragmas.
 std::string portable_text(std::string_view text, text_place start);
 
 }  // namespace corbel::rt::gpu

@@ -334,13 +334,13 @@ TEST_F(OwnOpenCl, AWaitReportsWorkThatFailed) {
 template <class Mirror>
 numbers contents_of_mirror(const Mirror& mirror, std::size_t count) {
   numbers found(count);
-  gpu().stream().copy(found.data(), gpu_ptr<int>{mirror.to_c().block, 0}, count);
+  gpu().stream().copy(found.data(), gpu_ptr<int>{mirror.handle().block, 0}, count);
   return found;
 }
 
 template <class Mirror>
 void overwrite(const Mirror& mirror, const numbers& values) {
-  gpu().stream().copy(gpu_ptr<int>{mirror.to_c().block, 0}, values.data(), values.size());
+  gpu().stream().copy(gpu_ptr<int>{mirror.handle().block, 0}, values.data(), values.size());
 }
 
 // Element (i, j) is 10 * i + j.

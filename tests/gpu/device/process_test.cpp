@@ -177,16 +177,17 @@ TEST(Endings, AForkedChildLeavesTheDeviceAlone) {
 
 TEST(Endings, AProgramMayExitDuringALaunch) { EXPECT_EQ(run(uncached(scene("exit"))).status, 5); }
 
-TEST(Profile, ShowsCopiesAsCommunicationWithTheirLineAndArray) {
+void expect_copies_in_profile_of(const char* name) {
   namespace profile = rt::profile;
   const scratch_dir folder;
   const std::string path = folder.path() + "/p.json";
-  ASSERT_EQ(run(scene("copy", "-n 1 --workers 1 --profile " + path)).status, 0);
+  ASSERT_EQ(run(scene(name, "-n 1 --workers 1 --jit off --profile " + path)).status, 0);
   const profile::profile taken = profile::load(path);
   std::set<std::string> seen;
   for (const profile::sample& each : taken.samples) {
     if (each.nest == profile::none || each.doing != profile::state::communication) continue;
     const profile::statement& copy = taken.statements[taken.nests[each.nest].statement];
+    if (copy.kind == profile::statement_kind::loop) continue;
     const std::string kind(profile::statement_kind_names.at(static_cast<std::size_t>(copy.kind)));
     EXPECT_THAT(copy.file, testing::EndsWith("scenes.cpp"));
     for (const profile::row read : copy.reads) seen.insert(kind + " reads " + taken.variables[read].name);
@@ -194,6 +195,9 @@ TEST(Profile, ShowsCopiesAsCommunicationWithTheirLineAndArray) {
   }
   EXPECT_THAT(seen, UnorderedElementsAre("upload reads field", "download writes field"));
 }
+
+TEST(Profile, ShowsCopiesAsCommunicationWithTheirLineAndArray) { expect_copies_in_profile_of("copy"); }
+TEST(Profile, ShowsThoseOfALoopThatTheWorkersShare) { expect_copies_in_profile_of("loop"); }
 
 }  // namespace
 }  // namespace corbel::test

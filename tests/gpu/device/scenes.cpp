@@ -117,6 +117,14 @@ void copy_for_a_while() {
   }
 }
 
+void loop_for_a_while() {
+  corbel::array<double> field{corbel::range(0, 1 << 21), "field"};
+  for (int round = 0; round < 100; ++round) {
+    corbel::forall(field.domain(), corbel::cpu_share(1), corbel::with(corbel::inout(field)),
+                   CORBEL_KERNEL((index_t i, auto x) { x(i) += 1; }));
+  }
+}
+
 // Waits for a stream that is held up until the input ends.
 void wait_for_input() {
   corbel::array<int> field{corbel::range(0, 1000), "field"};
@@ -150,6 +158,7 @@ int main(int count, char** arguments) {
       {"fork", fork_with_a_block},
       {"exit", exit_while_launching},
       {"copy", copy_for_a_while},
+      {"loop", loop_for_a_while},
       {"wait", wait_for_input},
       {"loaded", [] {
          std::printf("%d\n", ::dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_NOLOAD) != nullptr ||

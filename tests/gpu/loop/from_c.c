@@ -80,7 +80,6 @@ static int run(void) {
   const corbel_domain_loop loop = {sizeof loop, &space, &use, 1, NULL, 0, NULL, on_owner, add_reply, &total};
   for (int round = 0; round < 2; ++round) EXPECT(CORBEL_OK, corbel_forall_domain(&loop, CORBEL_HERE));
   EXPECT(CORBEL_BAD_STATE, corbel_array_get(&element, &items, NULL, &last, 1, CORBEL_HERE));
-  EXPECT(CORBEL_BAD_STATE, corbel_array_destroy(items, CORBEL_HERE));
   EXPECT(CORBEL_BAD_ARGUMENT, corbel_forall_hybrid(NULL, CORBEL_HERE));
 
   EXPECT(CORBEL_OK, corbel_gpu_release(items, CORBEL_HERE));

@@ -39,6 +39,21 @@ TEST(FullGpu, ALoopThatDoesNotFitThrowsBeforeAnyIterationAndLeaksNothing) {
   EXPECT_EQ(std::tuple(one.get(0), one.get(64), other.get(all.last - 1)), std::tuple(2, 1, 2));
 }
 
+TEST(FullGpu, AnAutomaticShareGivesTheGpuWhatFits) {
+  if (gpus().size() != 1) GTEST_SKIP() << "its sizes are for one GPU";
+  const range all{0, 1'000'000};
+  array<index_t> one{all, "one"};
+  array<index_t> other{all, "other"};
+  forall(range{0, 64}, cpu_share(0), with(inout(one), inout(other)), count_up);
+  const auto ballast = fill_up(gpu(), 8'000'000);
+  const spending spent = measure([&] {
+    for (int round = 0; round < 20; ++round)
+      forall(all, cpu_share::automatic(), with(inout(one), inout(other)), count_up);
+  });
+  EXPECT_GT(bytes_of(spent, "upload", "one"), 0);
+  EXPECT_EQ(std::pair(one.get(64), other.get(all.last - 1)), std::pair(index_t{20}, index_t{40}));
+}
+
 TEST(FullGpu, AResidentArrayGrowsByWayOfTheHostIfBothCopiesDoNotFit) {
   if (gpus().size() != 1) GTEST_SKIP() << "its sizes are for one GPU";
   array<index_t> items{range{0, 4'000'000}, "items"};

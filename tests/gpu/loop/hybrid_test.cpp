@@ -1,5 +1,6 @@
 // Loops with a body for the workers and one for the GPUs; and kernels whose views check each access.
 #include <atomic>
+#include <cassert>
 #include <corbel/gpu_launch.hpp>
 #include <thread>
 
@@ -97,14 +98,15 @@ TEST(HybridLoop, AnExceptionOfEitherBodyReachesTheCallerAndLeavesAReductionAlone
 }
 
 TEST(CheckedKernel, AnAccessBeyondWhatTheGpuWasSentIsAnError) {
-  if (!has_gpu()) GTEST_SKIP() << "the workers have all of a tile";
   const auto space = local(box<2>{{0, 20}, {0, 8}});
   auto to = numbered(space, "to");
   const auto from = numbered(space, "from");
   const auto kernel =
       CORBEL_KERNEL((index_t i, index_t j, auto x, auto y) { x(i, j) = y(i, i == 7 && j == 1 ? 6 : j); });
   const auto left = space.slice(box<2>{{0, 20}, {0, 4}});
-  EXPECT_THAT([&] { forall(left, cpu_share(0), with(out(to), in(from)), kernel); }, fails_with("used \"y\" at (7, 6)"));
+  for (const double share : {0, 100}) {
+    EXPECT_THAT([&] { forall(left, cpu_share(share), with(out(to), in(from)), kernel); }, fails_with("(7, 6)"));
+  }
   forall(left, cpu_share(0), with(out(to), rows(in(from))), kernel);
   EXPECT_EQ(to.get({7, 1}), from.get({7, 6}));
 }
@@ -112,7 +114,10 @@ TEST(CheckedKernel, AnAccessBeyondWhatTheGpuWasSentIsAnError) {
 TEST(CheckedKernel, ACyclicArrayAndAStridedLoopStayWithinTheirReach) {
   const auto space = cyclic(range{0, 100});
   auto items = numbered(space, "items");
-  const auto kernel = CORBEL_KERNEL((index_t i, auto x) { x(i) = -i; });
+  const auto kernel = CORBEL_KERNEL((index_t i, auto x) {
+    assert(i % 7 == 1);
+    x(i) = -i;
+  });
   forall(space.slice(range{1, 100}.by(7)), cpu_share(10), with(out(items)), kernel);
   EXPECT_EQ(std::pair(items.get(98), items.get(99)), std::pair(index_t{297}, index_t{-99}));
 }

@@ -218,7 +218,16 @@ TEST(KernelLoop, RowsAndWholeArraysReachBeyondTheLoopsIndices) {
       [&] {
         forall(block(range{0, 51}), cpu_share(0), with(rows(out(product)), rows(in(matrix)), whole(vector)), kernel);
       },
-      fails_with("array \"product\" has the rows"));
+      fails_with("array \"product\" has only"));
+  if (num_locales() > 1) {
+    const auto by_columns = numbered(block(box<2>{{0, 50}, {0, 6}}, {.grid = {1, num_locales()}}), "by columns");
+    const auto in_parts = numbered(block(range{0, 6}), "in parts");
+    const auto run = [&](const auto& a, const auto& b) {
+      forall(block(range{0, 50}), cpu_share(0), with(rows(out(product)), rows(in(a)), whole(b)), kernel);
+    };
+    EXPECT_THAT([&] { run(by_columns, vector); }, fails_with("columns\" has only"));
+    EXPECT_THAT([&] { run(matrix, in_parts); }, fails_with("parts\" has only"));
+  }
   EXPECT_THAT([&] { forall(product.domain(), cpu_share(0), with(rows(inout(product)), in(product)), mix_plane); },
               fails_with("Write rows only in a loop of rank 1"));
 }
@@ -355,6 +364,54 @@ TEST(Residence, AnArrayThatIsInUseOrHasObjectsIsRefused) {
   EXPECT_THAT([&] { const gpu_residence kept({texts}); }, fails_with("cannot be resident"));
 }
 
+TEST(Residence, OfSeveralThatAreMadeAtOnceOneHoldsAndTheOthersThrow) {
+  auto items = numbered(block(range{0, 100}), "items");
+  for (int round = 0; round < 20; ++round) {
+    coforall_locales([ref = items.ref()] {
+      std::optional<gpu_residence> kept;
+      try {
+        kept.emplace(ref);
+      } catch (const error& refusal) {
+        EXPECT_THAT(refusal.what(), testing::HasSubstr("array \"items\""));
+      }
+      EXPECT_LE(world().all_reduce(kept ? 1 : 0, std::plus<>()), 1);
+    });
+    EXPECT_EQ(items.get(99), 300);
+  }
+  const gpu_residence of_one_array({items.slice(range{0, 5}), items.slice(range{7, 9})});
+}
+
+TEST(ResidenceDeathTest, FreeingAResidentArrayEndsTheJob) {
+  if (num_locales() > 1) GTEST_SKIP() << "one locale shows it";
+  const auto misuse = [] {
+    array<int> items{range{0, 3}, "items"};
+    const gpu_residence kept(items);
+    items = {};
+  };
+  EXPECT_DEATH(misuse(), "scope of array \"items\" ended while it was resident");
+}
+
+TEST(KernelCopies, AnAutomaticShareSplitsEachCopyOfAReplicatedDomainAlike) {
+  const auto space = replicated(range{0, 100});
+  auto to = numbered(space, "to");
+  auto both = numbered(space, "both");
+  if (num_locales() == 1 || !has_gpu()) GTEST_SKIP() << "it needs several locales with GPUs";
+  const spending spent =
+      measure([&] { forall(space, cpu_share::automatic(), with(out(to), inout(both), in(both)), mix); });
+  EXPECT_EQ(bytes_of(spent, "download", "to"), 800 * num_locales());
+}
+
+TEST(KernelCopies, AStridedLoopsRowsAreSentAsOne) {
+  const auto space = local(box<2>{{0, 400}, {0, 4}});
+  auto both = numbered(space, "both");
+  const auto from = numbered(space, "from");
+  const spending spent =
+      measure([&] { forall(space.indices().by(2, 1), cpu_share(0), with(inout(both), in(from)), mix_plane); });
+  for (const finding& line : spent.lines())
+    EXPECT_TRUE(line.what != "upload" || line.count == gpus().size()) << line.text;
+  EXPECT_EQ(std::pair(both.get({1, 0}), both.get({2, 0})), std::pair(index_t{15}, index_t{81}));
+}
+
 TEST(KernelLoop, ABadShareIsRefused) {
   for (const double bad : {-1.0, 100.5, std::nan("")})
     EXPECT_THAT([&] { cpu_share{bad}; }, fails_with("from 0 to 100"));
@@ -397,6 +454,16 @@ TEST(Launch, KernelsRunInTheOrderOfTheirStreamOverWhatIsThere) {
   if (gpus().size() < 2) return;
   EXPECT_THAT([&] { launch(gpu(0).stream(), range{20, 30}, with(to_there, both_there, from), mix); },
               fails_with("not on GPU 0"));
+}
+
+TEST(Launch, AMirrorKeepsItsStreamAlive) {
+  if (!has_gpu()) GTEST_SKIP() << "it needs a GPU";
+  auto items = numbered(local(range{0, 10}), "items");
+  const gpu_array there{items, gpu_stream(gpu())};
+  to_device(there);
+  items.put(9, 0);
+  from_device(there);
+  EXPECT_EQ(items.get(9), 30);
 }
 
 TEST(Launch, ConstantsThatAreTooLargeToCompileInArePassed) {

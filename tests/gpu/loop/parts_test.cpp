@@ -144,6 +144,14 @@ TEST(ShareLearner, ItComesWithinATenthOfTheBestSplitOfEachModel) {
   }
 }
 
+TEST(ShareLearner, AGpuThatIsFullGetsLessAndInTheEndNothing) {
+  share_learner learner(1);
+  learner.note_no_room(0.5);
+  EXPECT_NEAR(run_for(learner, independent({1, 50}), 200), 0.6, 0.05);
+  for (int time = 0; time < 30; ++time) learner.note_no_room(1);
+  EXPECT_EQ(run_for(learner, independent({1, 50}), 50), 1);
+}
+
 TEST(ShareLearner, ItFollowsAMachineThatChanges) {
   share_learner learner(1);
   run_for(learner, independent({1, 50}), 100);
