@@ -27,7 +27,7 @@ union immortal_pool {
   ~immortal_pool() {}  // NOLINT(modernize-use-equals-default): a defaulted one would be deleted
   pool_state state;
 };
-constinit immortal_pool storage;
+constinit immortal_pool pool_storage;
 
 struct worker_thread {
   waiter stop{nullptr, telemetry::unknown_site};
@@ -101,7 +101,7 @@ worker& vacant_guest() {
 
 }  // namespace
 
-constinit pool_state& pool = storage.state;
+constinit pool_state& pool = pool_storage.state;
 
 void set_poller(poller hooks) noexcept { pool.hooks = hooks; }
 
