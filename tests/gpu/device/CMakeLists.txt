@@ -5,7 +5,9 @@ find_package(OpenCL REQUIRED)
 add_executable(gpu_device device_test.cpp from_c.c)
 target_link_libraries(gpu_device PRIVATE Corbel::gtest GTest::gmock OpenCL::OpenCL Threads::Threads)
 gpu_job_test(NAME gpu_device.1_worker COMMAND gpu_device OPTIONS -n 1 --workers 1)
-gpu_job_test(NAME gpu_device.2_devices COMMAND gpu_device OPTIONS -n 1 --workers 3 TWO_DEVICES CORE)
+# When a command fails, PoCL takes two of its locks in the wrong order and drops the callback, which sanitizers report.
+gpu_job_test(NAME gpu_device.2_devices COMMAND gpu_device --gtest_filter=-*WorkThatFailed
+             OPTIONS -n 1 --workers 3 TWO_DEVICES CORE)
 gpu_job_test(NAME gpu_device.2_locales COMMAND gpu_device OPTIONS -n 2 --workers 2 --leaks stacks TWO_DEVICES)
 gpu_job_test(NAME gpu_device.3_locales_ofi COMMAND gpu_device OPTIONS -n 3 --workers 1 --transport ofi TWO_DEVICES)
 
