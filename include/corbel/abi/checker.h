@@ -59,7 +59,7 @@ enum {
   CORBEL_COST_PUTS = 1,
   CORBEL_COST_ATOMICS = 2,
   CORBEL_COST_SPAWNS = 3,
-  CORBEL_COST_OPERATIONS = 4,  /* those four, and barriers, collectives, handlers and batches */
+  CORBEL_COST_OPERATIONS = 4,  /* those four; barriers, collectives, handlers, batches and GPU copies */
   CORBEL_COST_BYTES = 5,       /* of all operations */
   CORBEL_COST_ALLOCATIONS = 6, /* of Corbel's heap, freed since or not */
   CORBEL_COST_ALLOCATED_BYTES = 7
