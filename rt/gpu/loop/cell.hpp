@@ -71,6 +71,8 @@ struct cell {
 };
 
 // All of an array's cells on this locale.
+struct loop_history;
+
 class cell_list {
  public:
   explicit cell_list(const array::held_array& of);
@@ -80,6 +82,8 @@ class cell_list {
   [[nodiscard]] std::span<cell> all() noexcept { return cells_; }
 
   corbel_mutex in_use{};  // by a loop, while the array is resident
+  // Whose automatic split all the loops over it take, once one of them has written it. Under `in_use`.
+  loop_history* leader = nullptr;
 
  private:
   std::vector<cell> cells_;  // by address

@@ -144,7 +144,7 @@ bool prepare(kernel_loop& kernel, split& cut) {
 
 void run_kernel(const corbel_hybrid_loop& loop, const operand_list& operands, corbel_site site) {
   kernel_loop kernel(*loop.share, form_of(loop.kernel), loop.arguments, operands);
-  split cut(*loop.share, loop.cpu_share, devices().size(), loop.kernel);
+  split cut(*loop.share, loop.cpu_share, devices().size(), loop.kernel, kernel.ties());
   const clock::time_point start = clock::now();
   while (!prepare(kernel, cut)) {
   }

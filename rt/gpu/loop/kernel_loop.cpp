@@ -29,6 +29,14 @@ kernel_loop::kernel_loop(const array::share& indices, const jit::kernel_form& fo
   for (cell_list* const each : residents) locks_.push_back(lock(each->in_use, indices.site()));
 }
 
+std::vector<tie> kernel_loop::ties() const {
+  std::vector<tie> all;
+  for (const operand& each : operands_) {
+    if (is_resident(*each.array)) all.push_back({&resident_cells(*each.array).leader, array::writes(each.intent)});
+  }
+  return all;
+}
+
 cell_list& kernel_loop::cells_of(const array::held_array& array) {
   return is_resident(array) ? resident_cells(array) : passing_.try_emplace(&array.record(), array).first->second;
 }

@@ -10,6 +10,7 @@
 
 #include "rt/gpu/loop/footprint.hpp"
 #include "rt/gpu/loop/operands.hpp"
+#include "rt/gpu/loop/split.hpp"
 #include "rt/gpu/loop/task_lock.hpp"
 #include "rt/gpu/loop/variants.hpp"
 #include "rt/gpu/wait.hpp"
@@ -25,6 +26,9 @@ class kernel_loop {
   // Waits for other loops over the same resident arrays.
   kernel_loop(const array::share& indices, const jit::kernel_form& form, void* const* arguments,
               const operand_list& operands);
+
+  // One for each resident operand.
+  [[nodiscard]] std::vector<tie> ties() const;
 
   // `parts` are the share's numbers, by party. False if two parties would write within one box of a resident array, as
   // interleaved slices can. It may be called again until `run`.

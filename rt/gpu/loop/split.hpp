@@ -12,10 +12,18 @@ namespace corbel::rt::gpu {
 
 struct loop_history;
 
+// A resident array that a loop uses. Loops that pass its elements to each other learn one split together: with a split
+// each, they would move the elements between the parties at every turn, and each would upset the others' times.
+struct tie {
+  loop_history** leader;
+  bool is_written;
+};
+
 class split {
  public:
   // `body` tells loops of one site apart.
-  split(const array::share& indices, double cpu_share, std::size_t gpus, const void* body);
+  split(const array::share& indices, double cpu_share, std::size_t gpus, const void* body,
+        std::span<const tie> ties = {});
   split(const split&) = delete;
   split& operator=(const split&) = delete;
   ~split();
@@ -33,8 +41,9 @@ class split {
  private:
   std::vector<corbel_range> parts_;
   const array::share& indices_;
-  loop_history* history_ = nullptr;  // null if the share is fixed
-  bool is_timed_ = false;            // one run of a loop at a time is
+  loop_history* history_ = nullptr;    // null if the share is fixed
+  const loop_history* own_ = nullptr;  // the same, unless this loop follows another
+  bool is_timed_ = false;              // one run of a loop at a time is
   bool has_found_no_room_ = false;
 };
 

@@ -391,6 +391,25 @@ TEST(ResidenceDeathTest, FreeingAResidentArrayEndsTheJob) {
   EXPECT_DEATH(misuse(), "scope of array \"items\" ended while it was resident");
 }
 
+TEST(KernelCopies, LoopsThatPassOnAResidentArrayLearnOneShare) {
+  const auto space = block(range{0, 3000});
+  auto passed = numbered(space, "passed");
+  auto last = numbered(space, "last");
+  auto both = numbered(space, "both");
+  const auto from = numbered(space, "from");
+  const gpu_residence kept({passed});
+  const spending spent = measure([&] {
+    for (int step = 0; step < 25; ++step) {
+      forall(space, cpu_share::automatic(), with(out(passed), inout(both), in(from)), mix);
+      forall(space, cpu_share::automatic(), with(out(last), inout(both), in(passed)), mix);
+    }
+  });
+  EXPECT_EQ(bytes_of(spent, "upload", "passed"), 0);
+  EXPECT_EQ(bytes_of(spent, "download", "passed"), 0);
+  EXPECT_EQ(bytes_of(spent, "download", "last") > 0, has_gpu());
+  EXPECT_EQ(last.get(2999), 2 * (2 * from.get(2999) + 2999) + 2999);
+}
+
 TEST(KernelCopies, AnAutomaticShareSplitsEachCopyOfAReplicatedDomainAlike) {
   const auto space = replicated(range{0, 100});
   auto to = numbered(space, "to");
