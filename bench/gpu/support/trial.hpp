@@ -90,7 +90,7 @@ class trial {
   void (*form_)(trial&) = nullptr;
   int size_ = 0;
   int untimed_ = 3;
-  int samples_ = 51;
+  int samples_ = 35;
   int batch_ = 1;
   int cpu_percent_ = 0;
   bool is_automatic_ = false;
