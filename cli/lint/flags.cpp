@@ -16,14 +16,14 @@ namespace corbel::cli::lint {
 namespace {
 
 using flag_list = std::vector<std::string>;
-using names = std::initializer_list<std::string_view>;
+using name_list = std::initializer_list<std::string_view>;
 
 constexpr std::chrono::seconds compiler_limit{60};
 constexpr int most_nested_files = 16;
 
-bool is_among(std::string_view word, names all) { return std::ranges::find(all, word) != all.end(); }
+bool is_among(std::string_view word, name_list all) { return std::ranges::find(all, word) != all.end(); }
 
-bool starts_with_any(std::string_view word, names all) {
+bool starts_with_any(std::string_view word, name_list all) {
   return std::ranges::any_of(all, [&](std::string_view each) { return word.starts_with(each); });
 }
 
@@ -171,7 +171,7 @@ struct sorted_flags {
 
 sorted_flags sort_flags(const flag_list& given, int clang_version) {
   const flag_list words = in_short_forms(given);
-  const names with_value{"-I",          "-D",        "-U",        "-isystem", "-iquote",      "-idirafter",
+  const name_list with_value{"-I",          "-D",        "-U",        "-isystem", "-iquote",      "-idirafter",
                          "-imacros",    "-isysroot", "--sysroot", "-iprefix", "-iwithprefix", "-iwithprefixbefore",
                          "-cxx-isystem"};
   sorted_flags sorted;
