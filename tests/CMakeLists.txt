@@ -6,11 +6,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
 set(corbel_command "${PROJECT_BINARY_DIR}/bin/corbel")
 set(test_seconds 120)
 
-if(CMAKE_UNITY_BUILD)
-  # There, one file's own names would shadow the next one's. The other builds check each file.
-  add_compile_options(-Wno-shadow)
-endif()
-
 add_library(corbel_test_process STATIC support/process.cpp)
 target_include_directories(corbel_test_process PUBLIC "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(corbel_test_process PUBLIC CORBEL_COMMAND="${corbel_command}"

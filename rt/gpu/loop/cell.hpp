@@ -70,9 +70,9 @@ struct cell {
   void copy(device& with, const lattice& elements, bool is_upload, site_id site, bool is_awaited) const;
 };
 
-// All of an array's cells on this locale.
 struct loop_history;
 
+// All of an array's cells on this locale.
 class cell_list {
  public:
   explicit cell_list(const array::held_array& of);

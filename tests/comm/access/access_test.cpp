@@ -15,7 +15,7 @@ namespace corbel::test {
 namespace {
 
 using testing::HasSubstr;
-using word = std::int64_t;
+using word_t = std::int64_t;
 
 std::vector<unsigned char> pattern(std::size_t bytes) {
   std::vector<unsigned char> all(bytes);
@@ -41,20 +41,20 @@ void expect_round_trips(global_ptr<unsigned char> zeroed, std::initializer_list<
 }
 
 TEST(global_ptr, knows_its_owner_and_does_arithmetic) {
-  const remote_block<word> block(last_locale(), 10);
-  const global_ptr<word> first = block.ptr();
+  const remote_block<word_t> block(last_locale(), 10);
+  const global_ptr<word_t> first = block.ptr();
   EXPECT_EQ(first.locale(), last_locale());
   EXPECT_EQ(first.local() != nullptr, num_locales() == 1);
   EXPECT_TRUE(first + 7 - 7U == first && first < first + 1 && first != nullptr && first);
   EXPECT_TRUE(on(last_locale(), [first] { return to_global(first.local() + 7); }) == first + 7);
 
-  const global_ptr<const word> readable = first + 2;
+  const global_ptr<const word_t> readable = first + 2;
   (first + 2).put(5);
   EXPECT_EQ(readable.get(), 5);
 
-  EXPECT_FALSE(global_ptr<word>());
-  EXPECT_TRUE(to_global<word>(nullptr) == nullptr);
-  EXPECT_EQ(global_ptr<word>().local(), nullptr);
+  EXPECT_FALSE(global_ptr<word_t>());
+  EXPECT_TRUE(to_global<word_t>(nullptr) == nullptr);
+  EXPECT_EQ(global_ptr<word_t>().local(), nullptr);
 }
 
 TEST(global_ptr, links_a_list_across_locales) {
@@ -86,9 +86,9 @@ TEST(access, moves_any_number_of_bytes_outside_the_heap) {
 }
 
 TEST(access, reaches_the_stack_of_a_waiting_task) {
-  word variable = 1;
+  word_t variable = 1;
   const auto at = to_global(&variable);
-  const word before = on(last_locale(), [at] {
+  const word_t before = on(last_locale(), [at] {
     at.put(at.get() + 10);
     return at.fetch_add(100);
   });
@@ -97,11 +97,11 @@ TEST(access, reaches_the_stack_of_a_waiting_task) {
 }
 
 TEST(access, follows_the_heap_into_a_new_segment) {
-  const remote_block<word> early(last_locale());
+  const remote_block<word_t> early(last_locale());
   early.ptr().put(1);
   // Larger than the first segment. Only two of its pages are ever touched.
   constexpr std::size_t count = std::size_t{40} << 20U;
-  const auto late = on(last_locale(), [] { return to_global(static_cast<word*>(allocate(count * sizeof(word)))); });
+  const auto late = on(last_locale(), [] { return to_global(static_cast<word_t*>(allocate(count * sizeof(word_t)))); });
   EXPECT_NE(late.handle().opaque_home, early.ptr().handle().opaque_home);
   late.put(2);
   (late + (count - 1)).put(3);
@@ -115,19 +115,19 @@ void expect_no_lost_update() {
   constexpr int tasks = 3;
   constexpr int rounds = 50;
   const remote_block<T> block(last_locale());
-  const remote_block<word> sum_of_old_values(0);
+  const remote_block<word_t> sum_of_old_values(0);
   coforall_locales([counter = block.ptr(), sum = sum_of_old_values.ptr()] {
     sync([&](scope& all) {
       for (int task = 0; task < tasks; ++task) {
         all.begin([&] {
-          word mine = 0;
-          for (int round = 0; round < rounds; ++round) mine += static_cast<word>(counter.fetch_add(1));
+          word_t mine = 0;
+          for (int round = 0; round < rounds; ++round) mine += static_cast<word_t>(counter.fetch_add(1));
           sum.fetch_add(mine);
         });
       }
     });
   });
-  const word total = word{tasks} * rounds * num_locales();
+  const word_t total = word_t{tasks} * rounds * num_locales();
   EXPECT_EQ(block.ptr().get(), static_cast<T>(total));
   EXPECT_EQ(sum_of_old_values.ptr().get(), total * (total - 1) / 2);
 }
@@ -149,7 +149,7 @@ TEST(fetch_add, wraps_around_and_leaves_the_next_word_alone) {
 }
 
 void expect_bad_address(corbel_gptr at) {
-  word value = 0;
+  word_t value = 0;
   EXPECT_EQ(corbel_put(at, &value, sizeof value, nullptr), CORBEL_BAD_ADDRESS);
   EXPECT_EQ(corbel_get(&value, at, sizeof value, nullptr), CORBEL_BAD_ADDRESS);
   EXPECT_EQ(corbel_fetch_add(at, CORBEL_INT64, &value, nullptr, nullptr), CORBEL_BAD_ADDRESS);
@@ -157,9 +157,9 @@ void expect_bad_address(corbel_gptr at) {
 }
 
 TEST(access, refuses_bad_addresses_and_arguments) {
-  const remote_block<word> block(last_locale(), 2);
+  const remote_block<word_t> block(last_locale(), 2);
   const corbel_gptr good = block.ptr().handle();
-  word value = block.ptr().get();
+  word_t value = block.ptr().get();
   expect_bad_address({});
   expect_bad_address(corbel_gptr_add({}, 16));
   expect_bad_address(corbel_gptr_add(good, std::ptrdiff_t{1} << 50U));
@@ -171,7 +171,7 @@ TEST(access, refuses_bad_addresses_and_arguments) {
   EXPECT_EQ(corbel_fetch_add(good, 99, &value, nullptr, nullptr), CORBEL_BAD_ARGUMENT);
   EXPECT_EQ(corbel_put(good, nullptr, 8, nullptr), CORBEL_BAD_ARGUMENT);
   EXPECT_EQ(corbel_get(nullptr, good, 8, nullptr), CORBEL_BAD_ARGUMENT);
-  EXPECT_THAT([] { global_ptr<word>().put(1, site("mine.cpp", 7)); },
+  EXPECT_THAT([] { global_ptr<word_t>().put(1, site("mine.cpp", 7)); },
               testing::ThrowsMessage<error>(HasSubstr("put at mine.cpp:7: the global pointer is null")));
 }
 
@@ -185,7 +185,7 @@ TEST(access, does_not_crash_the_owner_of_protected_memory) {
   expect_bad_address(map(PROT_NONE).handle());
 
   const auto read_only = map(PROT_READ);
-  std::array<word, 2> words{1, 1};
+  std::array<word_t, 2> words{1, 1};
   EXPECT_EQ(read_only.get(), 0);
   EXPECT_EQ(corbel_put(read_only.handle(), words.data(), 8, nullptr), CORBEL_BAD_ADDRESS);
   EXPECT_EQ(corbel_put(read_only.handle(), words.data(), 16, nullptr), CORBEL_BAD_ADDRESS);
@@ -193,7 +193,7 @@ TEST(access, does_not_crash_the_owner_of_protected_memory) {
 }
 
 TEST(access, works_from_the_programs_own_threads) {
-  const remote_block<word> block(last_locale(), 3);
+  const remote_block<word_t> block(last_locale(), 3);
   blocking([first = block.ptr()] {
     std::vector<std::jthread> threads;
     for (const int index : {1, 2}) {
@@ -205,7 +205,7 @@ TEST(access, works_from_the_programs_own_threads) {
       });
     }
   });
-  std::array<word, 3> got{};
+  std::array<word_t, 3> got{};
   block.ptr().get(got);
   EXPECT_THAT(got, testing::Each(40));
 }
@@ -214,8 +214,8 @@ TEST(access, works_from_the_programs_own_threads) {
 TEST(put, is_ordered_before_a_later_get) {
   if (num_locales() < 3) GTEST_SKIP() << "the words belong to a third locale, so that all four accesses are remote";
   constexpr std::size_t rounds = 100;
-  const remote_block<word> flags(last_locale(), 2 * rounds);
-  const remote_block<word> seen(0, rounds);
+  const remote_block<word_t> flags(last_locale(), 2 * rounds);
+  const remote_block<word_t> seen(0, rounds);
   coforall_locales([flags = flags.ptr(), seen = seen.ptr()] {
     for (std::size_t round = 0; round < rounds; ++round) {
       world().barrier();
@@ -224,7 +224,7 @@ TEST(put, is_ordered_before_a_later_get) {
       (seen + round).fetch_add((flags + 2 * round + (1 - here())).get());
     }
   });
-  std::vector<word> got(rounds);
+  std::vector<word_t> got(rounds);
   seen.ptr().get(got);
   EXPECT_THAT(got, testing::Each(testing::Gt(0)));
 }
