@@ -29,7 +29,7 @@ array<index_t> indices_of(range indices) {
   return made;
 }
 
-std::vector<index_t> contents(const array<index_t>& items) {
+std::vector<index_t> line_of(const array<index_t>& items) {
   const range indices = items.domain().indices();
   std::vector<index_t> all(static_cast<std::size_t>(indices.size()));
   items.get(indices.first, all);
@@ -99,7 +99,7 @@ TEST(Array, IsReadAndWrittenFromEveryLocale) {
   array<index_t> items = indices_of({-17, 40});
   std::vector<index_t> expected(57);
   std::iota(expected.begin(), expected.end(), -17);
-  EXPECT_EQ(contents(items), expected);
+  EXPECT_EQ(line_of(items), expected);
 
   corbel::coforall_locales([all = items.ref()] {
     for (const index_t i : all.domain().indices()) all.fetch_add(i, 100);
@@ -110,7 +110,7 @@ TEST(Array, IsReadAndWrittenFromEveryLocale) {
   corbel::on(corbel::num_locales() - 1, with(expected),
              [all = items.ref()](const std::vector<index_t>& values) { all.put(-17, values); });
   items.put(corbel::point<1>{39}, expected.back() = 5);
-  EXPECT_EQ(contents(items), expected);
+  EXPECT_EQ(line_of(items), expected);
 }
 
 TEST(Array, RefusesAnIndexOutsideItAndChangesNothing) {

@@ -18,7 +18,7 @@ using number = std::uint64_t;
 using numbers = std::vector<number>;
 
 // Of 8-byte elements: none, in the meeting, the most there, a letter, one transfer, and two segments.
-constexpr std::array<std::size_t, 7> counts{0, 1, 58, 59, 1024, 1025, 33'000};
+constexpr std::array<std::size_t, 7> tried_counts{0, 1, 58, 59, 1024, 1025, 33'000};
 
 number mark(int rank, std::size_t index) { return 1'000'003 * static_cast<number>(rank + 1) + 7 * index; }
 
@@ -54,7 +54,7 @@ TEST(broadcast, copies_from_any_root_at_any_size) {
   on_each_kind_of_team([](team all) {
     for (int root = 0; root < all.size(); ++root) verify(all.broadcast(here(), root) == all.locale_at(root));
     int root = 0;
-    for (const std::size_t count : counts) {
+    for (const std::size_t count : tried_counts) {
       root = (root + 1) % all.size();
       numbers data = marks(all.rank(), count);
       all.broadcast(std::span(data), root);
@@ -109,7 +109,7 @@ TEST(reduce, has_every_operation_on_every_type) {
 TEST(reduce, sums_at_any_size_also_in_place) {
   on_each_kind_of_team([](team all) {
     int root = 0;
-    for (const std::size_t count : counts) {
+    for (const std::size_t count : tried_counts) {
       root = (root + 1) % all.size();
       numbers expected(count);
       for (int rank = 0; rank < all.size(); ++rank) {
