@@ -172,8 +172,8 @@ struct sorted_flags {
 sorted_flags sort_flags(const flag_list& given, int clang_version) {
   const flag_list words = in_short_forms(given);
   const name_list with_value{"-I",          "-D",        "-U",        "-isystem", "-iquote",      "-idirafter",
-                         "-imacros",    "-isysroot", "--sysroot", "-iprefix", "-iwithprefix", "-iwithprefixbefore",
-                         "-cxx-isystem"};
+                             "-imacros",    "-isysroot", "--sysroot", "-iprefix", "-iwithprefix", "-iwithprefixbefore",
+                             "-cxx-isystem"};
   sorted_flags sorted;
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string& word = words[at];
