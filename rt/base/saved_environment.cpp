@@ -33,6 +33,9 @@ saved_environment::~saved_environment() {
       ::setenv(name.c_str(), before->second.c_str(), 1);
     }
   }
+  for (const auto& [name, value] : variables_) {
+    if (std::getenv(name.c_str()) == nullptr) ::setenv(name.c_str(), value.c_str(), 1);
+  }
 }
 
 }  // namespace corbel::rt

@@ -6,7 +6,7 @@
 
 namespace corbel::rt {
 
-// At its end, variables that were added since it was made are removed, and those that were changed are put back.
+// At its end, variables that were added since it was made are removed, and the others are as they were.
 class saved_environment {
  public:
   saved_environment();

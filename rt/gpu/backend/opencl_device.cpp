@@ -181,6 +181,8 @@ std::vector<Handle> handles_from(const Ask& ask, cl_int none, const char* call) 
 device_list find_opencl_devices() {
   const signal_guard signals;
   const saved_environment variables;
+  // PoCL asks hwloc for the machine's memory, and aborts on a pretended one.
+  ::unsetenv("HWLOC_SYNTHETIC");
   load_opencl();
   const auto platforms =
       handles_from<cl_platform_id>(opencl.GetPlatformIDs, CL_PLATFORM_NOT_FOUND_KHR, "clGetPlatformIDs");

@@ -23,7 +23,7 @@ void faults(array<double>& a, array<index_t>& map, double* raw) {
 
 void on_gpus(array<double>& a, const gpu_array<double>& mirror, std::vector<double>& table) {
   struct holder { double* values; };
-  forall(a.domain(), cpu_share(0), with(out(a), holder{}), CORBEL_KERNEL((index_t i, auto x, holder h) {
+  forall(all, cpu_share(0), with(out(a), holder{}), CORBEL_KERNEL((index_t i, auto x, holder h) {
            x(i) = h.values[i];  // finds gpu-pointer `h.`
          }));
   launch(gpu().stream(), all, with(mirror, holder{}), CORBEL_KERNEL((index_t i, auto x, holder h) {
