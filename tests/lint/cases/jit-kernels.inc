@@ -21,13 +21,13 @@ void faults(array<double>& a, array<index_t>& map, double* raw) {
   use(total);
 }
 
-void on_gpus(array<double>& a, const gpu_array<double>& mirror, std::vector<double>& table) {
+void on_gpus(array<double>& a, std::vector<double>& table) {
   struct holder { double* values; };
   forall(all, cpu_share(0), with(out(a), holder{}), CORBEL_KERNEL((index_t i, auto x, holder h) {
            x(i) = h.values[i];  // finds gpu-pointer `h.`
          }));
-  launch(gpu().stream(), all, with(mirror, holder{}), CORBEL_KERNEL((index_t i, auto x, holder h) {
-           x(i) = h.values[i];  // finds gpu-pointer `h.`
+  launch(gpu().stream(), all, with(holder{}), CORBEL_KERNEL((index_t i, holder h) {
+           h.values[i] = 0;  // finds gpu-pointer `h.`
          }));
   double* const raw = table.data();
   forall(all, cpu_share(50), with(), [&](index_t i) { raw[i] = 0; }, [&](gpu device, range part) {
