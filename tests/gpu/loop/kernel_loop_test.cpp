@@ -426,8 +426,9 @@ TEST(KernelCopies, AStridedLoopsRowsAreSentAsOne) {
   const auto from = numbered(space, "from");
   const spending spent =
       measure([&] { forall(space.indices().by(2, 1), cpu_share(0), with(inout(both), in(from)), mix_plane); });
-  for (const finding& line : spent.lines())
-    EXPECT_TRUE(line.what != "upload" || line.count == gpus().size()) << line.text;
+  std::uint64_t uploads = 0;
+  for (const finding& line : spent.lines()) uploads += line.what == "upload" && line.name == "from" ? line.count : 0;
+  EXPECT_EQ(uploads, gpus().size());
   EXPECT_EQ(std::pair(both.get({1, 0}), both.get({2, 0})), std::pair(index_t{15}, index_t{81}));
 }
 
