@@ -1,7 +1,7 @@
 // An array that is not resident is treated as one that is for just this loop, and that sends home all that is written.
 //
-// A GPU may be sent elements that another party writes meanwhile: those between a strided slice's, or in its halo. It
-// does not use them, since iterations are independent, and `conclude` takes them out of its current ones.
+// A GPU may need elements that another party writes: those between a strided slice's, or in its halo. They are sent
+// before any party starts, and `conclude` takes them out of its current ones.
 #include "rt/gpu/loop/kernel_loop.hpp"
 
 #include <set>
@@ -46,7 +46,7 @@ void kernel_loop::plan_chunk(planned_launch* launch, const corbel_chunk& chunk, 
                              extents& touched) {
   if (launch != nullptr) launch->chunk = chunk;
   for (const operand& each : operands_) {
-    if (launch == nullptr && !is_resident(*each.array)) continue;
+    if (launch == nullptr && !is_resident(*each.array) && !array::writes(each.intent)) continue;
     const footprint next = each.beside != nullptr ? footprint_of(chunk, form_.indices.size(), *each.beside, each.rank)
                                                   : footprint_of(chunk, each.rank, views[each.use]);
     cell_list& cells = cells_of(*each.array);
@@ -61,7 +61,7 @@ void kernel_loop::plan_chunk(planned_launch* launch, const corbel_chunk& chunk, 
     if (!array::writes(each.intent)) continue;
     all.own = hull_of(all.own, in->bounds_of(next.own));
     all.own_elements += next.own.size();
-    if (!is_resident(*each.array)) all.pieces.push_back(next.own);
+    if (launch != nullptr && !is_resident(*each.array)) all.pieces.push_back(next.own);
   }
 }
 
@@ -73,6 +73,7 @@ void kernel_loop::add_use(cell_use& use, const operand& through, cell& in, const
   if (array::reads_halo(through.intent)) {
     for (replica& any : in.replicas) any.current.remove(in.rim);
   }
+  use.disturbed.add(touched.own);
   const bool has_gaps = touched.own.size() != touched.own_elements;
   if (has_gaps && !use.is_resident) {
     use.scattered.insert(use.scattered.end(), touched.pieces.begin(), touched.pieces.end());
@@ -99,7 +100,7 @@ bool kernel_loop::plan(std::span<const corbel_range> parts) {
   parties_.assign(parts.size(), {});
   passing_.clear();
   std::vector<corbel_view> views(indices_.arrays().size());
-  for (std::size_t at = locks_.empty() ? 1 : 0; at < parts.size(); ++at) {
+  for (std::size_t at = 0; at < parts.size(); ++at) {
     extents touched;
     corbel_chunk chunk;
     for (corbel_range left = parts[at]; left.first < left.last;) {
@@ -131,6 +132,25 @@ void kernel_loop::bind(planned_launch& launch, device& on) {
   launch.code = &variant_for(on, form_, launch.chunk, launch.arguments.data(), indices_.site());
 }
 
+void kernel_loop::upload_ahead_of_writers(std::size_t reader, cell& in, cell_use& use) {
+  box_set contested;
+  for (const party& other : parties_) {
+    const auto found = other.cells.find(&in);
+    if (&other != &parties_[reader] && found != other.cells.end())
+      contested.add(use.uploads.within(found->second.disturbed));
+  }
+  if (contested.empty()) return;
+  device& to = *device_of_party(reader);
+  try {
+    in.upload(to, contested, indices_.site(), true);
+  } catch (...) {
+    wait_regardless(*to.main_stream, indices_.site());
+    throw;
+  }
+  await_copy(*to.main_stream, indices_.site(), in.variable, telemetry::operation::upload);
+  use.uploads.remove(contested);
+}
+
 void kernel_loop::prepare() {
   for (std::size_t at = 1; at < parties_.size(); ++at) {
     device& on = *device_of_party(at);
@@ -145,6 +165,7 @@ void kernel_loop::prepare() {
       if (at == 0) continue;
       use.uploads = use.needed;
       use.uploads.remove(in->replicas[at - 1].current);
+      upload_ahead_of_writers(at, *in, use);
       // The neighbours' halos are read from the host.
       use.downloads = use.is_resident ? use.written.within(in->edges) : use.written;
     }

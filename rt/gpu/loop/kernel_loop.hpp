@@ -50,6 +50,7 @@ class kernel_loop {
     box room;
     box_set needed;
     box_set written;
+    box_set disturbed;               // round all that it writes, gaps and all
     std::vector<lattice> scattered;  // written with gaps, and not resident
     box_set uploads;
     box_set downloads;
@@ -85,6 +86,7 @@ class kernel_loop {
                   extents& touched);
   static void add_use(cell_use& use, const operand& through, cell& in, const extent& touched);
   [[nodiscard]] bool has_clash() const;
+  void upload_ahead_of_writers(std::size_t reader, cell& in, cell_use& use);
   void bind(planned_launch& launch, device& on);
   void start(party& own, device& on, bool is_awaited, stretches* marks);
   void note_writes(std::size_t writer);
