@@ -62,7 +62,8 @@ operand_list::operand_list(const array::share& indices, const jit::kernel_form& 
     throw failure(CORBEL_BAD_ARGUMENT, form.title() + std::string(why));
   };
   if (form.indices.size() != indices.indices().rank) refuse(" has another rank than its loop");
-  if (arguments == nullptr && !form.items.empty()) refuse(" was given no arguments");
+  if (form.items.empty()) return;
+  if (arguments == nullptr) throw failure(CORBEL_BAD_ARGUMENT, form.title() + " was given no arguments");
   std::size_t uses = 0;
   for (std::size_t k = 0; k < form.items.size(); ++k) {
     const jit::item& item = form.items[k];

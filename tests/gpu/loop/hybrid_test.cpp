@@ -1,6 +1,7 @@
 // Loops with a body for the workers and one for the GPUs; and kernels whose views check each access.
 #include <atomic>
 #include <cassert>
+#include <cmath>
 #include <corbel/gpu_launch.hpp>
 #include <thread>
 
@@ -14,7 +15,7 @@ TEST(HybridLoop, TheWorkersGetTheFirstRowsAndTheGpusDivideTheRest) {
   for (const double share : {0.0, 25.0, 100.0}) {
     std::atomic<index_t> on_workers = 0;
     std::vector<box<2>> of_gpus(devices);
-    const index_t boundary = devices == 0 ? 250 : 10 + static_cast<index_t>(2.4 * share + 0.5);
+    const index_t boundary = devices == 0 ? 250 : 10 + std::lround(2.4 * share);
     forall(
         box<2>{{10, 250}, {0, 3}}, cpu_share(share), with(),
         [&](index_t i, index_t) { on_workers += i < boundary ? 1 : 1000; },

@@ -102,6 +102,7 @@ using model = std::function<std::vector<double>(const fractions&)>;
 model independent(const std::vector<double>& speeds, double latency = 0) {
   return [=](const fractions& split) {
     std::vector<double> seconds;
+    seconds.reserve(split.size());
     for (std::size_t at = 0; at < split.size(); ++at) {
       seconds.push_back(split[at] == 0 ? 0 : split[at] / speeds[at] + (at == 0 ? 0 : latency));
     }
