@@ -29,7 +29,7 @@ TRIES_OF_A_PEER_THAT_HANGS = 3
 # The peers at their best on two cores, and kept off the network.
 PEER_SETTINGS = {
     "OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "close", "OMP_PLACES": "cores", "OMP_WAIT_POLICY": "active",
-    "OMP_STACKSIZE": "8M",
+    "OMP_STACKSIZE": "8M", "POCL_AFFINITY": "1",
     "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo", "UCX_TLS": "sm,self",
     "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "IPATH_NO_BACKTRACE": "1",
 }
