@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Corbel VERSION 0.1.0 DESCRIPTION "A runtime for parallel programs" LANGUAGES C CXX)
+project(Corbel VERSION 1.0.0 DESCRIPTION "A runtime for parallel programs" LANGUAGES C CXX)
 
 include(GNUInstallDirs)
 

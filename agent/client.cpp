@@ -339,7 +339,7 @@ job_parts client::profile(const std::string& id, double seconds, std::uint32_t h
   request.set_job(rt::telemetry::valid_utf8(id));
   request.set_id(std::random_device()());
   request.set_seconds(seconds);
-  request.set_hertz(hertz);
+  request.set_rate(hertz);
   request.set_wait_seconds(links_->wait_seconds());
   answers<part_set> said = links_->take_profile(request, must_end);
   if (!said.unreachable.empty() || !said.not_found.empty()) said.require_some();

@@ -255,8 +255,7 @@ class service::handlers final : public v1::Agent::Service {
       return stream.Write(message);
     };
     std::vector<std::string> warnings;
-    const profile_query query{request.job(), request.id(), request.seconds(), request.hertz(),
-                              wait_seconds_of(request)};
+    const profile_query query{request.job(), request.id(), request.seconds(), request.rate(), wait_seconds_of(request)};
     return read_profile(jobs_.locate(caller, query.job, warnings), query, wish, send);
   }
 

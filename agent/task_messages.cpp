@@ -58,8 +58,8 @@ void fill_entry(v1::TaskEntry& message, const task_entry& from) {
   meeting.set_number(from.meeting->number);
   for (const rt::telemetry::locale_run& run : from.meeting->members) {
     v1::LocaleRange& added = *meeting.add_members();
-    added.set_first(unsigned_of(run.first));
-    added.set_last(unsigned_of(run.last));
+    added.set_lowest(unsigned_of(run.first));
+    added.set_highest(unsigned_of(run.last));
   }
 }
 
@@ -86,7 +86,7 @@ task_entry entry_in(const v1::TaskEntry& message) {
   if (!message.has_meeting()) return made;
   made.meeting = {message.meeting().team(), message.meeting().number(), {}};
   for (const v1::LocaleRange& run : message.meeting().members()) {
-    made.meeting->members.push_back({bounded(run.first()), bounded(run.last())});
+    made.meeting->members.push_back({bounded(run.lowest()), bounded(run.highest())});
   }
   return made;
 }

@@ -18,7 +18,7 @@ static corbel_status sieve(const void* argument, size_t bytes, const corbel_rang
   }
   int64_t found = 0;
   for (int64_t n = chunk->first; n < chunk->last; ++n) found += is_prime[n];
-  return corbel_fetch_add(*(const corbel_gptr*)argument, CORBEL_INT64, &found, NULL, CORBEL_HERE);
+  return corbel_fetch_add(*(const corbel_gptr*)argument, CORBEL_INT64, &found, NULL, CORBEL_SITE);
 }
 
 static corbel_status count_primes(int64_t* count) {
@@ -29,7 +29,7 @@ static corbel_status count_primes(int64_t* count) {
 
   const char yes = 1;
   corbel_array_use use = {.intent = CORBEL_INOUT};
-  status = corbel_array_create(&use.array, &domain, sizeof yes, &yes, corbel_site_named(CORBEL_HERE, "is_prime"));
+  status = corbel_array_create(&use.array, &domain, sizeof yes, &yes, corbel_site_named(CORBEL_SITE, "is_prime"));
   if (status != CORBEL_OK) return status;
 
   const corbel_gptr total = corbel_to_global(count);
@@ -40,9 +40,9 @@ static corbel_status count_primes(int64_t* count) {
                                    .body = sieve,
                                    .argument = &total,
                                    .argument_bytes = sizeof total};
-  status = corbel_forall_domain(&loop, CORBEL_HERE);
+  status = corbel_forall_domain(&loop, CORBEL_SITE);
 
-  const corbel_status destroyed = corbel_array_destroy(use.array, CORBEL_HERE);
+  const corbel_status destroyed = corbel_array_destroy(use.array, CORBEL_SITE);
   return status != CORBEL_OK ? status : destroyed;
 }
 

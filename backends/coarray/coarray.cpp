@@ -64,7 +64,7 @@ void share(coarray& made, corbel_site site) {
   const team& home = *made.home;
   const offer own{corbel_to_global(made.own), made.bytes};
   std::vector<offer> all(home.locales.size());
-  home.check(corbel_team_all_gather(home.handle, &own, sizeof own, all.data(), nullptr, site), site);
+  home.check(corbel_team_all_gather(home.handle, all.data(), nullptr, &own, sizeof own, site), site);
   made.by_locale.resize(static_cast<std::size_t>(corbel_num_locales()));
   made.all_have_it = home.size() == corbel_num_locales();
   for (std::size_t rank = 0; rank < all.size(); ++rank) {

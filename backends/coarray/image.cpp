@@ -61,7 +61,7 @@ void join_job() {
   check(corbel_allocate_zeroed(&job->own_board, (1 + count) * line_bytes, line_bytes, site));
   introduction own{corbel_to_global(job->own_board), 0};
   if (::getrandom(&own.seed, sizeof own.seed, 0) < 0) refuse("the system gives no random bytes");
-  check(corbel_team_all_gather(corbel_world(), &own, sizeof own, job->images.data(), nullptr, site));
+  check(corbel_team_all_gather(corbel_world(), job->images.data(), nullptr, &own, sizeof own, site));
   form_initial_team();
   give_openmp_own_cores();
   ::on_exit(end_at_exit, nullptr);

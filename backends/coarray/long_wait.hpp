@@ -1,7 +1,7 @@
 // Tells `corbel tasks` what a statement waits for, once it has waited for long enough that the call costs nothing.
 #pragma once
 
-#include <corbel/abi/wait_note.h>
+#include <corbel/corbel.h>
 
 namespace corbel::caf {
 

@@ -92,8 +92,8 @@ void section::move(bool writes, void* packed, std::size_t packed_stride, corbel_
   for (int d = 0; d < rank_; step *= as_offset(axes_[d++].count)) {
     dimensions[d] = {axes_[d].count, writes ? axes_[d].stride : step, writes ? step : axes_[d].stride};
   }
-  check(writes ? corbel_put_strided(start, packed, format.bytes, dimensions, rank_, CORBEL_BLOCKING, site)
-               : corbel_get_strided(packed, start, format.bytes, dimensions, rank_, CORBEL_BLOCKING, site));
+  check(writes ? corbel_put_strided(start, packed, format.bytes, rank_, dimensions, CORBEL_BLOCKING, site)
+               : corbel_get_strided(packed, start, format.bytes, rank_, dimensions, CORBEL_BLOCKING, site));
 }
 
 void section::move_picked(bool writes, void* packed, corbel_site site) const {
@@ -129,14 +129,14 @@ bool section::try_direct(const section& to, const section& from, corbel_site sit
   const std::size_t bytes = to.format.bytes;
   if (const void* const source = corbel_gptr_local(from.start)) {
     check(rank == 0 ? corbel_put(to.start, source, bytes, site)
-                    : corbel_put_strided(to.start, source, bytes, dimensions, rank, CORBEL_BLOCKING, site));
+                    : corbel_put_strided(to.start, source, bytes, rank, dimensions, CORBEL_BLOCKING, site));
     return true;
   }
   void* const target = corbel_gptr_local(to.start);
   // A remote scalar for many elements should travel once.
   if (target == nullptr || (from.rank_ == 0 && rank != 0)) return false;
   check(rank == 0 ? corbel_get(target, from.start, bytes, site)
-                  : corbel_get_strided(target, from.start, bytes, dimensions, rank, CORBEL_BLOCKING, site));
+                  : corbel_get_strided(target, from.start, bytes, rank, dimensions, CORBEL_BLOCKING, site));
   return true;
 }
 

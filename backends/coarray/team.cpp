@@ -50,7 +50,7 @@ struct wish {
 // The images that have failed take no part, if the statement may go on without them.
 std::vector<wish> gather_wishes(const team& parent, const wish& own, const statement& what) {
   std::vector<wish> all(parent.locales.size());
-  const corbel_status status = corbel_team_all_gather(parent.handle, &own, sizeof own, all.data(), nullptr, what.site);
+  const corbel_status status = corbel_team_all_gather(parent.handle, all.data(), nullptr, &own, sizeof own, what.site);
   if (status != CORBEL_FAILED || what.stat == nullptr) {
     parent.check(status, what.site);
     return all;
@@ -59,9 +59,9 @@ std::vector<wish> gather_wishes(const team& parent, const wish& own, const state
   std::erase_if(active, [&](int locale) { return state_of(locale, what.site) == image_state::failed; });
   all.resize(active.size());
   corbel_team survivors{};
-  check(corbel_team_make(active.data(), static_cast<int>(active.size()), &survivors, what.site));
-  check(corbel_team_all_gather(survivors, &own, sizeof own, all.data(), nullptr, what.site));
-  check(corbel_team_free(survivors, what.site));
+  check(corbel_team_create(&survivors, active.data(), static_cast<int>(active.size()), what.site));
+  check(corbel_team_all_gather(survivors, all.data(), nullptr, &own, sizeof own, what.site));
+  check(corbel_team_destroy(survivors, what.site));
   return all;
 }
 
@@ -97,7 +97,7 @@ const team& form(const team& parent, int number, const std::vector<wish>& wishes
   }
   const team_members own = *std::ranges::find(siblings, number, &team_members::number);
   corbel_team handle{};
-  check(corbel_team_make(own.locales.data(), own.size(), &handle, site));
+  check(corbel_team_create(&handle, own.locales.data(), own.size(), site));
   const int index = corbel_team_rank_of(handle, corbel_here()) + 1;
   return all_teams().emplace_back(team{own, handle, index, &parent, std::move(siblings)});
 }

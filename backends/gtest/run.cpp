@@ -82,8 +82,8 @@ corbel_status repeat_failures(void* /*context*/, int locale, const void* data, s
 
 void fail_for_other_locales() {
   if (num_locales() == 1) return;
-  detail::check(
-      corbel_on_all(send_failures, nullptr, 0, repeat_failures, nullptr, corbel_site_at("(GoogleTest)", 0, "")));
+  detail::check(corbel_coforall_locales(send_failures, nullptr, 0, repeat_failures, nullptr,
+                                        corbel_site_at("(GoogleTest)", 0, "")));
 }
 
 void fail_for(const std::vector<finding>& leaks) {

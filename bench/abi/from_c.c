@@ -13,7 +13,7 @@ __attribute__((cold)) static _Noreturn void give_up(void) {
 int64_t allocate_from_c(void) {
   int64_t* blocks[sweep_calls];
   for (int64_t i = 0; i < sweep_calls; ++i) {
-    blocks[i] = corbel_allocate_or_null(sweep_block_bytes, CORBEL_HERE);
+    blocks[i] = corbel_allocate_or_null(sweep_block_bytes, CORBEL_SITE);
     if (blocks[i] == NULL) give_up();
     *blocks[i] = i;
   }
@@ -41,8 +41,8 @@ void spawn_from_c(int64_t* total) {
     corbel_scope scope;
     const addition captures = {total, i};
     if (corbel_scope_open(&scope) != CORBEL_OK) give_up();
-    if (corbel_begin(&scope, add, &captures, sizeof captures, CORBEL_HERE) != CORBEL_OK) give_up();
-    if (corbel_scope_join(&scope, CORBEL_HERE) != CORBEL_OK) give_up();
+    if (corbel_begin(&scope, add, &captures, sizeof captures, CORBEL_SITE) != CORBEL_OK) give_up();
+    if (corbel_scope_join(&scope, CORBEL_SITE) != CORBEL_OK) give_up();
   }
 }
 
@@ -50,6 +50,6 @@ void put_from_c(corbel_gptr words, int64_t stamp) {
   for (int64_t i = 0; i < sweep_calls; ++i) {
     const int64_t value = stamp + i;
     const corbel_gptr word = corbel_gptr_add(words, i * (ptrdiff_t)sizeof value);
-    if (corbel_put(word, &value, sizeof value, CORBEL_HERE) != CORBEL_OK) give_up();
+    if (corbel_put(word, &value, sizeof value, CORBEL_SITE) != CORBEL_OK) give_up();
   }
 }

@@ -25,7 +25,7 @@ static corbel_status scale(const corbel_domain* d, corbel_array a, int64_t facto
                                    .body = scale_chunk,
                                    .argument = &factor,
                                    .argument_bytes = sizeof factor};
-  return corbel_forall_domain(&loop, CORBEL_HERE);
+  return corbel_forall_domain(&loop, CORBEL_SITE);
 }
 
 /* total = + reduce A; */
@@ -65,7 +65,7 @@ static corbel_status sum(const corbel_domain* d, corbel_array a, int64_t* total)
                                    .owner_body = sum_owned,
                                    .receive = add_partials,
                                    .context = total};
-  return corbel_forall_domain(&loop, CORBEL_HERE);
+  return corbel_forall_domain(&loop, CORBEL_SITE);
 }
 
 static corbel_status use(const corbel_domain* d, corbel_array a) {
@@ -75,8 +75,8 @@ static corbel_status use(const corbel_domain* d, corbel_array a) {
   const int64_t from = 999;
   const int64_t to = 0;
   int64_t element = 0;
-  TRY(corbel_array_get(&element, &a, NULL, &from, 1, CORBEL_HERE));
-  TRY(corbel_array_put(&a, NULL, &to, &element, 1, CORBEL_HERE));
+  TRY(corbel_array_get(&element, &a, NULL, &from, 1, CORBEL_SITE));
+  TRY(corbel_array_put(&a, NULL, &to, &element, 1, CORBEL_SITE));
 
   int64_t total = 0;
   TRY(sum(d, a, &total));
@@ -91,8 +91,8 @@ corbel_status program(void) {
   corbel_domain d;
   TRY(corbel_domain_block(&d, 1, &indices));
   corbel_array a;
-  TRY(corbel_array_create(&a, &d, sizeof(int64_t), NULL, corbel_site_named(CORBEL_HERE, "A")));
+  TRY(corbel_array_create(&a, &d, sizeof(int64_t), NULL, corbel_site_named(CORBEL_SITE, "A")));
   corbel_status status = use(&d, a);
-  FINALLY(status, corbel_array_destroy(a, CORBEL_HERE));
+  FINALLY(status, corbel_array_destroy(a, CORBEL_SITE));
   return status;
 }

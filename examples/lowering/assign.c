@@ -49,7 +49,7 @@ static corbel_status assign_chunk(const void* argument, size_t bytes, const corb
 
 static corbel_status assign(corbel_array a, corbel_array b) {
   corbel_domain domain;
-  TRY(corbel_array_domain(a, NULL, &domain, CORBEL_HERE));
+  TRY(corbel_array_domain(a, NULL, &domain, CORBEL_SITE));
   const corbel_array_use uses[] = {{a, CORBEL_INOUT, NULL}};
   const corbel_domain_loop loop = {.size = sizeof loop,
                                    .domain = &domain,
@@ -58,7 +58,7 @@ static corbel_status assign(corbel_array a, corbel_array b) {
                                    .body = assign_chunk,
                                    .argument = &b,
                                    .argument_bytes = sizeof b};
-  return corbel_forall_domain(&loop, CORBEL_HERE);
+  return corbel_forall_domain(&loop, CORBEL_SITE);
 }
 
 /* The rest is the caller, which reads the two domains from the command line. */
@@ -79,7 +79,7 @@ static corbel_status visit_chunk(const void* argument, size_t bytes, const corbe
 
 static corbel_status visit(corbel_array array, int intent) {
   corbel_domain domain;
-  TRY(corbel_array_domain(array, NULL, &domain, CORBEL_HERE));
+  TRY(corbel_array_domain(array, NULL, &domain, CORBEL_SITE));
   const corbel_array_use use = {array, intent, NULL};
   const corbel_domain_loop loop = {.size = sizeof loop,
                                    .domain = &domain,
@@ -88,13 +88,13 @@ static corbel_status visit(corbel_array array, int intent) {
                                    .body = visit_chunk,
                                    .argument = &intent,
                                    .argument_bytes = sizeof intent};
-  return corbel_forall_domain(&loop, CORBEL_HERE);
+  return corbel_forall_domain(&loop, CORBEL_SITE);
 }
 
 static corbel_status fill_and_assign(corbel_array a, corbel_array b, const int64_t* negative_at) {
   const int64_t negative = -1;
   TRY(visit(b, CORBEL_OUT));
-  if (negative_at != NULL) TRY(corbel_array_put(&b, NULL, negative_at, &negative, 1, CORBEL_HERE));
+  if (negative_at != NULL) TRY(corbel_array_put(&b, NULL, negative_at, &negative, 1, CORBEL_SITE));
   TRY(assign(a, b));
   TRY(visit(a, CORBEL_IN));
   puts("A equals B");
@@ -110,13 +110,13 @@ static corbel_status declare(corbel_array* array, corbel_range indices, corbel_s
 static corbel_status with_arrays(corbel_range of_a, corbel_range of_b, const int64_t* negative_at) {
   corbel_array a;
   corbel_array b;
-  TRY(declare(&a, of_a, corbel_site_named(CORBEL_HERE, "A")));
-  corbel_status status = declare(&b, of_b, corbel_site_named(CORBEL_HERE, "B"));
+  TRY(declare(&a, of_a, corbel_site_named(CORBEL_SITE, "A")));
+  corbel_status status = declare(&b, of_b, corbel_site_named(CORBEL_SITE, "B"));
   if (status == CORBEL_OK) {
     status = fill_and_assign(a, b, negative_at);
-    FINALLY(status, corbel_array_destroy(b, CORBEL_HERE));
+    FINALLY(status, corbel_array_destroy(b, CORBEL_SITE));
   }
-  FINALLY(status, corbel_array_destroy(a, CORBEL_HERE));
+  FINALLY(status, corbel_array_destroy(a, CORBEL_SITE));
   return status;
 }
 

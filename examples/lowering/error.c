@@ -33,13 +33,13 @@ static corbel_status check_chunk(void* context, int64_t first, int64_t last) {
 static corbel_status check_all(const void* argument, size_t bytes, corbel_reply* reply) {
   (void)bytes, (void)reply;
   int64_t value = *(const int64_t*)argument;
-  return corbel_forall(0, 1000, check_chunk, &value, CORBEL_HERE);
+  return corbel_forall(0, 1000, check_chunk, &value, CORBEL_SITE);
 }
 
 /* try { on Locales.last do check_all(value); } catch e: TooLarge { writeln(e); } */
 static corbel_status try_value(int64_t value) {
   const corbel_status status =
-      corbel_on(corbel_num_locales() - 1, check_all, &value, sizeof value, NULL, NULL, CORBEL_HERE);
+      corbel_on(corbel_num_locales() - 1, check_all, &value, sizeof value, NULL, NULL, CORBEL_SITE);
   if (status != too_large_type) return status;
 
   const corbel_error* const error = corbel_last_error();

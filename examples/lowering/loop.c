@@ -11,7 +11,7 @@ static corbel_status square_chunk(void* context, int64_t first, int64_t last) {
   return CORBEL_OK;
 }
 
-static corbel_status square(int64_t* x, int64_t n) { return corbel_forall(0, n, square_chunk, x, CORBEL_HERE); }
+static corbel_status square(int64_t* x, int64_t n) { return corbel_forall(0, n, square_chunk, x, CORBEL_SITE); }
 
 /* forall i in dynamic(0..<n) with (+ reduce total) do total += x[i]; */
 typedef struct sum_captures {
@@ -34,9 +34,9 @@ static corbel_status sum(const int64_t* x, int64_t n, int64_t* total) {
   const size_t parts = (size_t)corbel_loop_parts(&loop);
   /* A part may never run, so each starts as the identity. */
   void* partial = NULL;
-  TRY(corbel_allocate_zeroed(&partial, parts * sizeof(int64_t), _Alignof(int64_t), CORBEL_HERE));
+  TRY(corbel_allocate_zeroed(&partial, parts * sizeof(int64_t), _Alignof(int64_t), CORBEL_SITE));
   sum_captures captures = {x, partial};
-  const corbel_status status = corbel_forall_parts(&loop, sum_part, &captures, CORBEL_HERE);
+  const corbel_status status = corbel_forall_parts(&loop, sum_part, &captures, CORBEL_SITE);
   for (size_t part = 0; part < parts; ++part) *total += captures.partial[part];
   corbel_deallocate(partial);
   return status;
@@ -44,7 +44,7 @@ static corbel_status sum(const int64_t* x, int64_t n, int64_t* total) {
 
 static corbel_status print_sum_of_squares(int64_t n) {
   void* x = NULL;
-  TRY(corbel_allocate(&x, (size_t)n * sizeof(int64_t), CORBEL_HERE));
+  TRY(corbel_allocate(&x, (size_t)n * sizeof(int64_t), CORBEL_SITE));
   int64_t total = 0;
   corbel_status status = square(x, n);
   if (status == CORBEL_OK) status = sum(x, n, &total);

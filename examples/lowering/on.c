@@ -15,9 +15,9 @@ static corbel_status add_body(const void* argument, size_t bytes, corbel_reply* 
   (void)bytes;
   const add_captures* const captured = argument;
   int64_t count = 0;
-  TRY(corbel_get(&count, captured->count, sizeof count, CORBEL_HERE));
+  TRY(corbel_get(&count, captured->count, sizeof count, CORBEL_SITE));
   count += captured->step;
-  TRY(corbel_put(captured->count, &count, sizeof count, CORBEL_HERE));
+  TRY(corbel_put(captured->count, &count, sizeof count, CORBEL_SITE));
   const int where = corbel_here();
   return corbel_reply_write(reply, &where, sizeof where);
 }
@@ -30,14 +30,14 @@ static corbel_status store_result(void* context, int locale, const void* data, s
 
 static corbel_status add_on(int target, int64_t step, int64_t* count, int* where) {
   const add_captures captures = {step, corbel_to_global(count)};
-  return corbel_on(target, add_body, &captures, sizeof captures, store_result, where, CORBEL_HERE);
+  return corbel_on(target, add_body, &captures, sizeof captures, store_result, where, CORBEL_SITE);
 }
 
 /* sync for locale in Locales do begin on locale do visits.add(here.id + 1); */
 static corbel_status visit_body(const void* argument, size_t bytes, corbel_reply* reply) {
   (void)bytes, (void)reply;
   const int64_t amount = corbel_here() + 1;
-  return corbel_fetch_add(*(const corbel_gptr*)argument, CORBEL_INT64, &amount, NULL, CORBEL_HERE);
+  return corbel_fetch_add(*(const corbel_gptr*)argument, CORBEL_INT64, &amount, NULL, CORBEL_SITE);
 }
 
 static corbel_status visit_each(corbel_gptr visits) {
@@ -45,15 +45,15 @@ static corbel_status visit_each(corbel_gptr visits) {
   corbel_status status = corbel_scope_open(&scope);
   if (status != CORBEL_OK) return status;
   for (int locale = 0; locale < corbel_num_locales() && status == CORBEL_OK; ++locale) {
-    status = corbel_begin_on(&scope, locale, visit_body, &visits, sizeof visits, NULL, NULL, CORBEL_HERE);
+    status = corbel_begin_on(&scope, locale, visit_body, &visits, sizeof visits, NULL, NULL, CORBEL_SITE);
   }
-  FINALLY(status, corbel_scope_join(&scope, CORBEL_HERE));
+  FINALLY(status, corbel_scope_join(&scope, CORBEL_SITE));
   return status;
 }
 
 /* coforall locale in Locales do on locale do visits.add(here.id + 1); */
 static corbel_status visit_all(corbel_gptr visits) {
-  return corbel_on_all(visit_body, &visits, sizeof visits, NULL, NULL, CORBEL_HERE);
+  return corbel_coforall_locales(visit_body, &visits, sizeof visits, NULL, NULL, CORBEL_SITE);
 }
 
 corbel_status program(void) {

@@ -28,7 +28,7 @@ static corbel_status fill_task(void* argument) {
   const fill_captures* const captured = argument;
   const int64_t first = 0;
   captured->buffer[0] = 1;
-  TRY(corbel_array_put(&captured->seen->array, NULL, &first, captured->buffer, 1, CORBEL_HERE));
+  TRY(corbel_array_put(&captured->seen->array, NULL, &first, captured->buffer, 1, CORBEL_SITE));
   ++captured->seen->tasks_ended;
   return CORBEL_OK;
 }
@@ -46,28 +46,28 @@ static corbel_status close_log(const plan* how, trace* seen) {
  * } */
 static corbel_status work(const plan* how, trace* seen) {
   void* buffer = NULL;
-  corbel_status status = corbel_allocate(&buffer, how->buffer_bytes, CORBEL_HERE);
+  corbel_status status = corbel_allocate(&buffer, how->buffer_bytes, CORBEL_SITE);
   if (status != CORBEL_OK) return status;
 
   const corbel_range indices = {0, how->elements};
   corbel_domain domain;
   status = corbel_domain_block(&domain, 1, &indices);
   if (status != CORBEL_OK) goto free_buffer;
-  status = corbel_array_create(&seen->array, &domain, 1, NULL, corbel_site_named(CORBEL_HERE, "A"));
+  status = corbel_array_create(&seen->array, &domain, 1, NULL, corbel_site_named(CORBEL_SITE, "A"));
   if (status != CORBEL_OK) goto free_buffer;
 
   corbel_scope scope;
   status = corbel_scope_open(&scope);
   if (status != CORBEL_OK) goto run_deferred;
   const fill_captures captures = {buffer, seen};
-  status = corbel_begin(&scope, fill_task, &captures, sizeof captures, CORBEL_HERE);
+  status = corbel_begin(&scope, fill_task, &captures, sizeof captures, CORBEL_SITE);
   if (status == CORBEL_OK && how->gives_up) status = corbel_fail(gave_up, "it gave up", NULL, 0);
 
   if (status != CORBEL_OK) corbel_scope_cancel(&scope);
-  FINALLY(status, corbel_scope_join(&scope, CORBEL_HERE));
+  FINALLY(status, corbel_scope_join(&scope, CORBEL_SITE));
 run_deferred:
   FINALLY(status, close_log(how, seen));
-  FINALLY(status, corbel_array_destroy(seen->array, CORBEL_HERE));
+  FINALLY(status, corbel_array_destroy(seen->array, CORBEL_SITE));
 free_buffer:
   corbel_deallocate(buffer);
   return status;
@@ -80,7 +80,7 @@ static void show(const char* title, plan how) {
   printf("%s: %s", title, status == CORBEL_OK ? "done" : status == CORBEL_NO_MEMORY ? "no memory" : error->message);
 
   corbel_domain domain;
-  const corbel_status of_use = corbel_array_domain(seen.array, NULL, &domain, CORBEL_HERE);
+  const corbel_status of_use = corbel_array_domain(seen.array, NULL, &domain, CORBEL_SITE);
   const char* const fate = of_use == CORBEL_OK ? "alive" : of_use == CORBEL_USE_AFTER_SCOPE ? "gone" : "never made";
   printf("; tasks %d, logs %d, array %s\n", seen.tasks_ended, seen.logs_closed, fate);
 }

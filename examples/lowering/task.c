@@ -30,9 +30,9 @@ static corbel_status fib(int64_t n, int64_t* result) {
   corbel_scope scope;
   TRY(corbel_scope_open(&scope));
   const fib_captures captures = {n, &a};
-  corbel_status status = corbel_begin(&scope, fib_task, &captures, sizeof captures, CORBEL_HERE);
+  corbel_status status = corbel_begin(&scope, fib_task, &captures, sizeof captures, CORBEL_SITE);
   if (status == CORBEL_OK) status = fib(n - 2, &b);
-  FINALLY(status, corbel_scope_join(&scope, CORBEL_HERE));
+  FINALLY(status, corbel_scope_join(&scope, CORBEL_SITE));
   *result = a + b;
   return status;
 }
@@ -59,7 +59,7 @@ static int64_t read_when_full(sync_int* slot, corbel_site site) {
 
 static corbel_status stage(void* context, int64_t i) {
   sync_int* const slots = context;
-  write_when_empty(&slots[i], read_when_full(&slots[i + 1], CORBEL_HERE) + i, CORBEL_HERE);
+  write_when_empty(&slots[i], read_when_full(&slots[i + 1], CORBEL_SITE) + i, CORBEL_SITE);
   return CORBEL_OK;
 }
 
@@ -70,8 +70,8 @@ corbel_status program(void) {
 
   enum { stages = 50 };
   sync_int slots[stages + 1] = {0};
-  write_when_empty(&slots[stages], 1000, CORBEL_HERE);
-  TRY(corbel_coforall(stages, stage, slots, CORBEL_HERE));
-  printf("the pipeline gives %" PRId64 "\n", read_when_full(&slots[0], CORBEL_HERE));
+  write_when_empty(&slots[stages], 1000, CORBEL_SITE);
+  TRY(corbel_coforall(stages, stage, slots, CORBEL_SITE));
+  printf("the pipeline gives %" PRId64 "\n", read_when_full(&slots[0], CORBEL_SITE));
   return CORBEL_OK;
 }

@@ -38,7 +38,6 @@ class array {
  public:
   using value_type = T;
   static constexpr std::size_t rank = R;
-  static constexpr bool is_owner = true;
 
   // No array, as after a move.
   constexpr array() noexcept = default;
@@ -209,7 +208,7 @@ class array {
 
   static void describe_fill(const corbel::domain<R>& indices, const T& fill, detail::encoder& argument) {
     using rules = detail::element_rules<T>;
-    const corbel_index_set all = indices.describe(CORBEL_ALL_LOCALES);
+    const corbel_index_set all = detail::describe(indices, CORBEL_ALL_LOCALES);
     if (rules::copies && all.copies == 1 && all.count == indices.local_indices().size()) {
       argument.put(detail::fill_form::address);
       argument.put(reinterpret_cast<std::uintptr_t>(std::addressof(fill)));

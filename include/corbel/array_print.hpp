@@ -20,7 +20,8 @@ template <std::size_t R>
 class printout {
  public:
   template <class Ref>
-  printout(const Ref& items, const std::ostream& format) : all_(items.domain(unknown()).describe(CORBEL_ALL_LOCALES)) {
+  printout(const Ref& items, const std::ostream& format)
+      : all_(detail::describe(items.domain(unknown()), CORBEL_ALL_LOCALES)) {
     if (all_.count == 0) return;
     for (std::size_t d = 0; d < R; ++d) {
       counts_[d] = (all_.bounds[d].last - 1 - all_.bounds[d].first) / all_.steps[d] + 1;

@@ -47,7 +47,7 @@ template <class T, std::size_t R, class Op>
 void reduce_fetched(const strided_slice<const T, R>& items, const reduction<T, Op>& what, site where) {
   const auto fold_run = [](range run, const strided_slice<const T, R>& from, const Op& op, site here, T& partial) {
     constexpr index_t most = 1 + (index_t{1} << 20U) / static_cast<index_t>(sizeof(T));
-    const corbel_index_set all = from.domain(here).describe(CORBEL_ALL_LOCALES);
+    const corbel_index_set all = detail::describe(from.domain(here), CORBEL_ALL_LOCALES);
     array<T> buffer(range{0, std::min(most, run.size())}, "a reduction's buffer", partial, here);
     T* const piece = buffer.local(out, here).data();
     for (; !run.empty(); run.first += std::min(most, run.size())) {
@@ -125,7 +125,7 @@ value_of<To> scan_array(To& target, const From& source, const Op& op, const valu
   const strided_slice<T> to = from_zero(detail::borrow(target));
   const strided_slice<const T> from = from_zero(detail::borrow(source));
   const domain<1> indices = to.domain(where);
-  if (indices.size() != 0 && indices.describe(CORBEL_ALL_LOCALES).is_ordered == 0) {
+  if (indices.size() != 0 && detail::describe(indices, CORBEL_ALL_LOCALES).is_ordered == 0) {
     array<T> copy(detail::numbers_in_order(indices), "a scan's copy", identity, where);
     corbel::assign(copy, from, where);
     const T total = detail::scan_aligned<T>(copy.ref(where), copy.ref(where), op, identity, is_inclusive, where);
@@ -152,7 +152,7 @@ template <detail::array_or_ref Array, class Op>
   const auto what = corbel::reduce_into(total, op, identity);
   const auto indices = items.domain(where);
   if constexpr (!detail::commutes<T, Op>) {
-    if (indices.describe(CORBEL_ALL_LOCALES).is_ordered == 0) {
+    if (detail::describe(indices, CORBEL_ALL_LOCALES).is_ordered == 0) {
       detail::reduce_fetched<T, Array::rank>(detail::borrow(items), what, where);
       return total;
     }

@@ -17,6 +17,9 @@
 namespace corbel {
 inline namespace v1 {
 
+template <class T, std::size_t R>
+class array;
+
 // Says what is done with an array. `in(a)` is an item of a loop's `with`, and `r.local(in)` is a view.
 template <int Kind>
 struct intent;
@@ -197,13 +200,18 @@ concept array_or_ref = requires(const Array& items) {
   items.ref().selection();
 };
 
+template <class Array>
+inline constexpr bool is_owner = false;
+template <class T, std::size_t R>
+inline constexpr bool is_owner<array<T, R>> = true;
+
 // For the length of one call. Unlike an array's `ref()`, it tells the halo nothing.
 template <class T, std::size_t R, ref_kind Kind>
 constexpr const basic_ref<T, R, Kind>& borrow(const basic_ref<T, R, Kind>& items) noexcept {
   return items;  // NOLINT(bugprone-return-const-ref-from-parameter): it lasts for that call
 }
 template <class Array>
-  requires std::remove_cvref_t<Array>::is_owner
+  requires is_owner<std::remove_cvref_t<Array>>
 constexpr auto borrow(Array&& items) noexcept {
   using owner = std::remove_reference_t<Array>;
   using element =

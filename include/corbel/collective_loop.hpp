@@ -78,7 +78,7 @@ void reduce_over(team members, T& total, const reduction<T, Op>& what, site wher
     own.put(total);
     const std::vector<std::size_t> sizes = members.all_gather(own.size(), where);
     std::vector<unsigned char> all(std::accumulate(sizes.begin(), sizes.end(), std::size_t{0}));
-    members.all_gather(std::span(static_cast<const unsigned char*>(own.data()), own.size()), all, sizes, where);
+    members.all_gather(all, sizes, std::span(static_cast<const unsigned char*>(own.data()), own.size()), where);
     decoder each(all.data(), all.size());
     total = what.identity;
     for (std::size_t rank = 0; rank < sizes.size(); ++rank) what.fold(total, each.take<T>());
@@ -93,7 +93,7 @@ void run_collective(team members, const domain<R>& indices, const arguments<Item
   };
   const auto over_members = [&](auto& total, const auto& what) {
     // A replicated index counts once.
-    const corbel_index_set all = indices.describe(CORBEL_ALL_LOCALES);
+    const corbel_index_set all = detail::describe(indices, CORBEL_ALL_LOCALES);
     if (all.copies > 1 && all.first_locale != corbel_here()) total = what.identity;
     detail::reduce_over(members, total, what, where);
   };

@@ -9,7 +9,7 @@ namespace corbel {
 inline namespace v1 {
 
 // What may be said besides, as in `block(indices, {.locales = {2, 3}})`. Each list may be left empty.
-struct placement {
+struct distribution_options {
   // Those that take part, in row-major order of the grid. By default, all.
   std::vector<int> locales = {};
   // How many locales each dimension has; 0 lets Corbel choose.
@@ -45,14 +45,15 @@ inline corbel_distribution distribution_of_kind(int kind) noexcept {
 }
 
 inline corbel_domain distribute(std::size_t rank, const corbel_range* indices, corbel_distribution how,
-                                const placement& given, site where) {
+                                const distribution_options& given, site where) {
   for (const std::size_t count : {given.grid.size(), given.boundaries.size(), given.periodic.size()}) {
     if (count != 0 && count != rank) {
-      throw_error(CORBEL_BAD_ARGUMENT, "a placement's grid, boundaries and periodic need one entry for each dimension");
+      throw_error(CORBEL_BAD_ARGUMENT,
+                  "a distribution's grid, boundaries and periodic need one entry for each dimension");
     }
   }
   if (!given.grid.empty() && !given.boundaries.empty()) {
-    throw_error(CORBEL_BAD_ARGUMENT, "a placement's boundaries imply its grid, so give only one of the two");
+    throw_error(CORBEL_BAD_ARGUMENT, "a distribution's boundaries imply its grid, so give only one of the two");
   }
   std::vector<int> grid = given.grid;
   std::vector<index_t> boundaries;
@@ -71,7 +72,8 @@ inline corbel_domain distribute(std::size_t rank, const corbel_range* indices, c
 }
 
 template <std::size_t R>
-domain<R> distribute(const box<R>& indices, const corbel_distribution& how, const placement& given, site where) {
+domain<R> distribute(const box<R>& indices, const corbel_distribution& how, const distribution_options& given,
+                     site where) {
   return domain<R>(detail::distribute(R, detail::to_c(indices).data(), how, given, where));
 }
 
@@ -85,15 +87,15 @@ template <std::size_t R>
 
 // One box for each locale of a grid. Along a dimension, their sizes differ by one at most.
 template <std::size_t R>
-[[nodiscard]] domain<R> block(const box<R>& indices, const placement& given = {},
+[[nodiscard]] domain<R> block(const box<R>& indices, const distribution_options& given = {},
                               site where = std::source_location::current()) {
   return detail::distribute(indices, detail::distribution_of_kind(CORBEL_BLOCK), given, where);
 }
 
 // As `block`. Round its box, each locale also keeps copies of the elements up to `halo` away.
 template <std::size_t R>
-[[nodiscard]] domain<R> stencil(const box<R>& indices, const detail::sizes_for<R>& halo, const placement& given = {},
-                                site where = std::source_location::current()) {
+[[nodiscard]] domain<R> stencil(const box<R>& indices, const detail::sizes_for<R>& halo,
+                                const distribution_options& given = {}, site where = std::source_location::current()) {
   corbel_distribution how = detail::distribution_of_kind(CORBEL_BLOCK);
   how.halo = halo.data();
   return detail::distribute(indices, how, given, where);
@@ -102,21 +104,22 @@ template <std::size_t R>
 // Tiles of that size, dealt to a grid of locales in turn along each dimension, as in ScaLAPACK.
 template <std::size_t R>
 [[nodiscard]] domain<R> block_cyclic(const box<R>& indices, const detail::sizes_for<R>& tile,
-                                     const placement& given = {}, site where = std::source_location::current()) {
+                                     const distribution_options& given = {},
+                                     site where = std::source_location::current()) {
   corbel_distribution how = detail::distribution_of_kind(CORBEL_CYCLIC);
   how.tile = tile.data();
   return detail::distribute(indices, how, given, where);
 }
 
 template <std::size_t R>
-[[nodiscard]] domain<R> cyclic(const box<R>& indices, const placement& given = {},
+[[nodiscard]] domain<R> cyclic(const box<R>& indices, const distribution_options& given = {},
                                site where = std::source_location::current()) {
   return corbel::block_cyclic(indices, 1, given, where);
 }
 
 // Each locale has every index.
 template <std::size_t R>
-[[nodiscard]] domain<R> replicated(const box<R>& indices, const placement& given = {},
+[[nodiscard]] domain<R> replicated(const box<R>& indices, const distribution_options& given = {},
                                    site where = std::source_location::current()) {
   return detail::distribute(indices, detail::distribution_of_kind(CORBEL_REPLICATED), given, where);
 }
@@ -140,23 +143,25 @@ template <std::size_t R, class Owner>
 [[nodiscard]] inline domain<1> local(range indices, site where = std::source_location::current()) {
   return corbel::local(box<1>(indices), where);
 }
-[[nodiscard]] inline domain<1> block(range indices, const placement& given = {},
+[[nodiscard]] inline domain<1> block(range indices, const distribution_options& given = {},
                                      site where = std::source_location::current()) {
   return corbel::block(box<1>(indices), given, where);
 }
-[[nodiscard]] inline domain<1> stencil(range indices, const detail::sizes<1>& halo, const placement& given = {},
+[[nodiscard]] inline domain<1> stencil(range indices, const detail::sizes<1>& halo,
+                                       const distribution_options& given = {},
                                        site where = std::source_location::current()) {
   return corbel::stencil(box<1>(indices), halo, given, where);
 }
-[[nodiscard]] inline domain<1> block_cyclic(range indices, const detail::sizes<1>& tile, const placement& given = {},
+[[nodiscard]] inline domain<1> block_cyclic(range indices, const detail::sizes<1>& tile,
+                                            const distribution_options& given = {},
                                             site where = std::source_location::current()) {
   return corbel::block_cyclic(box<1>(indices), tile, given, where);
 }
-[[nodiscard]] inline domain<1> cyclic(range indices, const placement& given = {},
+[[nodiscard]] inline domain<1> cyclic(range indices, const distribution_options& given = {},
                                       site where = std::source_location::current()) {
   return corbel::cyclic(box<1>(indices), given, where);
 }
-[[nodiscard]] inline domain<1> replicated(range indices, const placement& given = {},
+[[nodiscard]] inline domain<1> replicated(range indices, const distribution_options& given = {},
                                           site where = std::source_location::current()) {
   return corbel::replicated(box<1>(indices), given, where);
 }

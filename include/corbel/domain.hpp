@@ -18,6 +18,18 @@ inline namespace v1 {
 template <std::size_t R>
 class owned_indices;
 
+namespace detail {
+
+template <class Domain>
+[[nodiscard]] corbel_index_set describe(const Domain& indices, int locale) {
+  corbel_index_set found;
+  found.size = sizeof found;
+  check(corbel_domain_describe(indices.handle(), locale, &found));
+  return found;
+}
+
+}  // namespace detail
+
 // A plain value. How it is distributed is known at run time, and is no part of its type. Its makers are in
 // <corbel/distributions.hpp>.
 template <std::size_t R = 1>
@@ -30,9 +42,13 @@ class domain {
   constexpr explicit domain(const corbel_domain& from_c) noexcept : handle_(from_c) {}
 
   // A range at rank 1, and otherwise a box: the smallest that holds the indices, which are `steps()` apart.
-  [[nodiscard]] detail::dense<R> indices() const { return detail::dense_from<R>(describe(CORBEL_ALL_LOCALES).bounds); }
-  [[nodiscard]] point<R> steps() const { return detail::point_from<R>(describe(CORBEL_ALL_LOCALES).steps); }
-  [[nodiscard]] index_t size() const { return describe(CORBEL_ALL_LOCALES).count; }
+  [[nodiscard]] detail::dense<R> indices() const {
+    return detail::dense_from<R>(detail::describe(*this, CORBEL_ALL_LOCALES).bounds);
+  }
+  [[nodiscard]] point<R> steps() const {
+    return detail::point_from<R>(detail::describe(*this, CORBEL_ALL_LOCALES).steps);
+  }
+  [[nodiscard]] index_t size() const { return detail::describe(*this, CORBEL_ALL_LOCALES).count; }
 
   // Those that this locale owns, or another.
   [[nodiscard]] owned_indices<R> local_indices(int locale = corbel_here()) const { return {*this, locale}; }
@@ -53,12 +69,6 @@ class domain {
   [[nodiscard]] domain slice(const box<R>& wanted) const { return narrowed(wanted, nullptr); }
   [[nodiscard]] domain slice(const strided<R>& wanted) const { return narrowed(wanted.bounds, wanted.steps.data()); }
 
-  [[nodiscard]] corbel_index_set describe(int locale) const {
-    corbel_index_set found;
-    found.size = sizeof found;
-    detail::check(corbel_domain_indices(&handle_, locale, &found));
-    return found;
-  }
   [[nodiscard]] constexpr const corbel_domain* handle() const noexcept { return &handle_; }
 
  private:
@@ -78,10 +88,12 @@ class owned_indices {
  public:
   constexpr owned_indices(const domain<R>& of, int owner) noexcept : whole_(of), locale_(owner) {}
 
-  [[nodiscard]] index_t size() const { return whole_.describe(locale_).count; }
+  [[nodiscard]] index_t size() const { return detail::describe(whole_, locale_).count; }
   [[nodiscard]] bool empty() const { return size() == 0; }
   // The smallest range or box that holds them.
-  [[nodiscard]] detail::dense<R> bounds() const { return detail::dense_from<R>(whole_.describe(locale_).bounds); }
+  [[nodiscard]] detail::dense<R> bounds() const {
+    return detail::dense_from<R>(detail::describe(whole_, locale_).bounds);
+  }
 
   // Throws if they do not fill it.
   operator detail::dense<R>() const {

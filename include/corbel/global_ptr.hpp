@@ -140,7 +140,8 @@ class global_ptr : public detail::atomics<global_ptr<T>, T> {
   auto get_strided(How how, value_type* into, strides shape, site where = std::source_location::current()) const {
     detail::require_byte_copyable<T>();
     return detail::start(how, [&](corbel_transfer* chosen) {
-      return corbel_get_strided(into, handle_, sizeof(T), shape.in_bytes(sizeof(T)).data(), shape.rank(), chosen,
+      const detail::strides_in_bytes scaled(shape, sizeof(T));
+      return corbel_get_strided(into, handle_, sizeof(T), scaled.rank, scaled.dimensions.data(), chosen,
                                 where.handle());
     });
   }
@@ -155,7 +156,8 @@ class global_ptr : public detail::atomics<global_ptr<T>, T> {
   {
     detail::require_byte_copyable<T>();
     return detail::start(how, [&](corbel_transfer* chosen) {
-      return corbel_put_strided(handle_, from, sizeof(T), shape.in_bytes(sizeof(T)).data(), shape.rank(), chosen,
+      const detail::strides_in_bytes scaled(shape, sizeof(T));
+      return corbel_put_strided(handle_, from, sizeof(T), scaled.rank, scaled.dimensions.data(), chosen,
                                 where.handle());
     });
   }

@@ -221,9 +221,9 @@ class gpu_stream {
   void transfer(Call call, detail::copy_end<T> to, detail::copy_end<U> from, strides shape, site where) const {
     static_assert(!std::is_const_v<T> && std::is_same_v<T, std::remove_const_t<U>>,
                   "corbel: a copy needs one type of element at both ends, and a target that is not const.");
-    const auto dimensions = shape.in_bytes(sizeof(T));
-    const corbel_gpu_transfer what{sizeof what,       to.place,     from.place, sizeof(T),
-                                   dimensions.data(), shape.rank(), nullptr};
+    const detail::strides_in_bytes scaled(shape, sizeof(T));
+    const corbel_gpu_copy_layout what{
+        sizeof what, to.place, from.place, sizeof(T), scaled.rank, scaled.dimensions.data(), nullptr};
     detail::check(call(handle(), &what, where.handle()));
   }
 

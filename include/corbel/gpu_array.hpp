@@ -61,13 +61,13 @@ class mirror {
       dimensions[d] = {static_cast<std::size_t>(count), layout_.strides[d] * step, host.strides[d] * step};
       if (!is_upload) std::swap(dimensions[d].target_stride, dimensions[d].source_stride);
     }
-    corbel_gpu_transfer what{sizeof what,
-                             {memory_.handle(), nullptr, on_gpu},
-                             {nullptr, reinterpret_cast<void*>(on_host), 0},
-                             element_bytes_,
-                             dimensions.data(),
-                             static_cast<int>(rank_),
-                             variable_};
+    corbel_gpu_copy_layout what{sizeof what,
+                                {memory_.handle(), nullptr, on_gpu},
+                                {nullptr, reinterpret_cast<void*>(on_host), 0},
+                                element_bytes_,
+                                static_cast<int>(rank_),
+                                dimensions.data(),
+                                variable_};
     if (!is_upload) std::swap(what.target, what.source);
     check(call(stream(), &what, where.handle()));
   }

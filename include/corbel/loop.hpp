@@ -15,6 +15,12 @@
 namespace corbel {
 inline namespace v1 {
 
+class schedule;
+
+namespace detail {
+inline corbel_loop loop_over(schedule how, range positions) noexcept;
+}  // namespace detail
+
 // How a loop is cut; <corbel/abi/loop.h> describes each. `grain` is the fewest iterations that are worth a chunk.
 class schedule {
  public:
@@ -23,11 +29,9 @@ class schedule {
   friend constexpr schedule dynamic_schedule(index_t grain) noexcept;
   friend constexpr schedule guided_schedule(index_t grain) noexcept;
 
-  [[nodiscard]] corbel_loop over(range positions) const noexcept {
-    return {sizeof(corbel_loop), positions.first, positions.last, grain_, kind_};
-  }
-
  private:
+  friend corbel_loop detail::loop_over(schedule how, range positions) noexcept;
+
   constexpr schedule(int kind, index_t grain) noexcept : kind_(kind), grain_(grain) {}
 
   int kind_ = CORBEL_SCHEDULE_AUTO;
@@ -46,6 +50,10 @@ inline void cancel() { detail::check(corbel_cancel()); }
 inline bool cancelled() noexcept { return corbel_cancelled() != 0; }
 
 namespace detail {
+
+inline corbel_loop loop_over(schedule how, range positions) noexcept {
+  return {sizeof(corbel_loop), positions.first, positions.last, how.grain_, how.kind_};
+}
 
 // Runs `part_body(part, chunks)` for each part of the loop.
 template <class PartBody>
@@ -134,7 +142,7 @@ template <detail::index_set Indices, class... Items, class Body>
 void forall(const Indices& indices, schedule how, const detail::arguments<Items...>& given, Body body,
             site where = std::source_location::current()) {
   const auto walk = detail::walk_of(indices);
-  detail::run_chunks(how.over(walk.positions()), given.items, detail::for_points(walk, body), where);
+  detail::run_chunks(detail::loop_over(how, walk.positions()), given.items, detail::for_points(walk, body), where);
 }
 
 template <detail::index_set Indices, class... Items, class Body>
@@ -161,7 +169,7 @@ void forall_chunks(range indices, schedule how, const detail::arguments<Items...
   const auto chunk_body = [&](index_t first, index_t last, auto&... states) {
     std::as_const(body)(range{first, last}, states...);
   };
-  detail::run_chunks(how.over(indices), given.items, chunk_body, where);
+  detail::run_chunks(detail::loop_over(how, indices), given.items, chunk_body, where);
 }
 
 template <class... Items, class Body>

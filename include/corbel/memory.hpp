@@ -60,7 +60,7 @@ inline void deallocate(void* block, std::size_t bytes) noexcept { corbel_dealloc
 [[nodiscard]] inline corbel_memory_usage memory_usage() {
   corbel_memory_usage usage{};
   usage.size = sizeof usage;
-  detail::check(corbel_get_memory_usage(&usage));
+  detail::check(corbel_memory_describe(&usage));
   return usage;
 }
 

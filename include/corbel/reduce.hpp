@@ -12,11 +12,11 @@ namespace corbel {
 inline namespace v1 {
 
 // `initial`, folded with `term(i, ...)` for each point in order. `initial` is used once, so it need not be an identity.
-template <detail::index_set Indices, class T, class Op, class Term>
-[[nodiscard]] T reduce(const Indices& indices, T initial, Op op, Term term,
+template <detail::index_set Indices, class Op, class T, class Term>
+[[nodiscard]] T reduce(const Indices& indices, Op op, T initial, Term term,
                        site where = std::source_location::current()) {
   const auto walk = detail::walk_of(indices);
-  const corbel_loop loop = schedule().over(walk.positions());
+  const corbel_loop loop = detail::loop_over(schedule(), walk.positions());
   std::vector<std::optional<T>> partials(static_cast<std::size_t>(corbel_loop_parts(&loop)));
   detail::run_parts(
       loop,
@@ -41,9 +41,9 @@ template <detail::index_set Indices, class T, class Op, class Term>
 
 // An inclusive scan: calls `store(i, x)`, where x is `initial` folded with every term up to and with `term(i)`, and
 // returns the fold of all. `term(i)` is called up to twice, and before `store(i, x)`, so a scan may work in place.
-template <class T, class Op, class Term, class Store>
-T scan(range indices, T initial, Op op, Term term, Store store, site where = std::source_location::current()) {
-  const corbel_loop loop = schedule().over(indices);
+template <class Op, class T, class Term, class Store>
+T scan(range indices, Op op, T initial, Term term, Store store, site where = std::source_location::current()) {
+  const corbel_loop loop = detail::loop_over(schedule(), indices);
   const auto parts = static_cast<std::size_t>(corbel_loop_parts(&loop));
   const auto fold = [&](T so_far, index_t i) {
     return static_cast<T>(std::as_const(op)(std::move(so_far), static_cast<T>(std::as_const(term)(i))));

@@ -33,7 +33,7 @@ class region final : public std::pmr::memory_resource {
   [[nodiscard]] void* allocate(std::size_t bytes, std::size_t alignment = detail::block_alignment,
                                site where = std::source_location::current()) {
     void* block;
-    detail::check(corbel_region_allocate(handle_, &block, bytes, alignment, where.handle()));
+    detail::check(corbel_region_allocate(&block, handle_, bytes, alignment, where.handle()));
     return block;
   }
 

@@ -156,8 +156,8 @@ std::invoke_result_t<Function&> local_only(Function function, site where = std::
 template <class F, class... Items>
 void coforall_locales(const detail::arguments<Items...>& given, F body, site where = std::source_location::current()) {
   const detail::remote_call call(body, given);
-  detail::check(corbel_on_all(&decltype(call)::template serve<false>, call.request.data(), call.request.size(), nullptr,
-                              nullptr, where.handle()));
+  detail::check(corbel_coforall_locales(&decltype(call)::template serve<false>, call.request.data(),
+                                        call.request.size(), nullptr, nullptr, where.handle()));
 }
 
 template <class F>

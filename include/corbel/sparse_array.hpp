@@ -205,7 +205,7 @@ class sparse_array {
   sparse_array(const domain<R>& parent, const std::string& name, const T& zero,
                site where = std::source_location::current())
       : made_at_(where.named(name.c_str()).handle()) {
-    if (parent.describe(CORBEL_ALL_LOCALES).copies > 1) {
+    if (detail::describe(parent, CORBEL_ALL_LOCALES).copies > 1) {
       const std::string problem = "sparse array \"" + name + "\" cannot be made: its parent is replicated. Use block.";
       detail::throw_error(CORBEL_BAD_ARGUMENT, problem.c_str());
     }

@@ -13,6 +13,11 @@
 
 namespace corbel {
 inline namespace v1 {
+namespace detail {
+
+struct strides_in_bytes;
+
+}  // namespace detail
 
 // Strides are in elements, and may be negative or zero. For strides in bytes, cast the pointer to one to std::byte.
 struct dimension {
@@ -30,23 +35,32 @@ class strides {
     requires std::same_as<std::ranges::range_value_t<Range>, dimension>
   constexpr strides(const Range& all) noexcept : all_(all) {}
 
-  // Too many dimensions stay too many, and a stride that overflows stays too long, for the C call to refuse.
-  [[nodiscard]] int rank() const noexcept { return static_cast<int>(std::min<std::size_t>(all_.size(), INT32_MAX)); }
-  [[nodiscard]] std::array<corbel_dimension, CORBEL_MAX_DIMENSIONS> in_bytes(std::size_t element_bytes) const noexcept {
+ private:
+  friend detail::strides_in_bytes;
+
+  std::span<const dimension> all_;
+};
+
+namespace detail {
+
+// For the C ABI. Too many dimensions stay too many, and a stride that overflows stays too long, for the call to refuse.
+struct strides_in_bytes {
+  strides_in_bytes(strides shape, std::size_t element_bytes) noexcept
+      : rank(static_cast<int>(std::min<std::size_t>(shape.all_.size(), INT32_MAX))) {
     const auto scaled = [element_bytes](std::ptrdiff_t stride) {
       std::ptrdiff_t bytes = 0;
       return __builtin_mul_overflow(stride, element_bytes, &bytes) ? PTRDIFF_MAX : bytes;
     };
-    std::array<corbel_dimension, CORBEL_MAX_DIMENSIONS> converted;
-    for (std::size_t index = 0; index < std::min(all_.size(), converted.size()); ++index) {
-      converted[index] = {all_[index].count, scaled(all_[index].target_stride), scaled(all_[index].source_stride)};
+    for (std::size_t index = 0; index < std::min(shape.all_.size(), dimensions.size()); ++index) {
+      const dimension& given = shape.all_[index];
+      dimensions[index] = {given.count, scaled(given.target_stride), scaled(given.source_stride)};
     }
-    return converted;
   }
 
- private:
-  std::span<const dimension> all_;
+  int rank;
+  std::array<corbel_dimension, CORBEL_MAX_DIMENSIONS> dimensions;
 };
 
+}  // namespace detail
 }  // namespace v1
 }  // namespace corbel

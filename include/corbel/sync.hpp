@@ -116,8 +116,8 @@ class latch : detail::pinned {
   void wait(site where = std::source_location::current()) const noexcept {
     corbel_counter_wait(&state_, count_, CORBEL_FOREVER, where.handle());
   }
-  bool wait_for(detail::time_limit auto limit) const noexcept {
-    return corbel_counter_wait(&state_, count_, detail::to_timeout(limit), nullptr) != 0;
+  bool wait_for(detail::time_limit auto limit, site where = std::source_location::current()) const noexcept {
+    return corbel_counter_wait(&state_, count_, detail::to_timeout(limit), where.handle()) != 0;
   }
   void arrive_and_wait(site where = std::source_location::current()) {
     count_down();
@@ -139,8 +139,8 @@ class barrier : detail::pinned {
     corbel_task_barrier_wait(&state_, tasks_, CORBEL_FOREVER, where.handle());
   }
   // A task whose time runs out has not arrived.
-  bool arrive_and_wait_for(detail::time_limit auto limit) noexcept {
-    return corbel_task_barrier_wait(&state_, tasks_, detail::to_timeout(limit), nullptr) != 0;
+  bool arrive_and_wait_for(detail::time_limit auto limit, site where = std::source_location::current()) noexcept {
+    return corbel_task_barrier_wait(&state_, tasks_, detail::to_timeout(limit), where.handle()) != 0;
   }
 
  private:

@@ -184,15 +184,15 @@ class task_local {
   ~task_local() = default;
 
   T& operator*() const {
-    if (void* const found = corbel_task_get(key_)) return *static_cast<T*>(found);
+    if (void* const found = corbel_task_local_get(key_)) return *static_cast<T*>(found);
     auto made = std::make_unique<T>();
-    detail::check(corbel_task_set(key_, made.get(), [](void* value) { delete static_cast<T*>(value); }));
+    detail::check(corbel_task_local_set(key_, made.get(), [](void* value) { delete static_cast<T*>(value); }));
     return *made.release();
   }
   T* operator->() const { return std::addressof(**this); }
 
  private:
-  std::uint64_t key_ = corbel_task_key();
+  std::uint64_t key_ = corbel_task_local_key();
 };
 
 }  // namespace v1

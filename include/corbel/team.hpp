@@ -29,16 +29,16 @@ template <class T>
 class team_blocks {
  public:
   constexpr team_blocks() noexcept = default;
-  constexpr explicit team_blocks(corbel_blocks from) noexcept : handle_(from) {}
-  [[nodiscard]] constexpr corbel_blocks handle() const noexcept { return handle_; }
+  constexpr explicit team_blocks(corbel_team_blocks from) noexcept : handle_(from) {}
+  [[nodiscard]] constexpr corbel_team_blocks handle() const noexcept { return handle_; }
 
   // The start of that member's block. Null for a bad rank, on a locale that is no member, and once they are freed.
   [[nodiscard]] global_ptr<T> operator[](int rank) const noexcept {
-    return global_ptr<T>(corbel_blocks_at(handle_, rank));
+    return global_ptr<T>(corbel_team_blocks_at(handle_, rank));
   }
 
  private:
-  corbel_blocks handle_{};
+  corbel_team_blocks handle_{};
 };
 
 // A plain value that owns nothing, the same on every member.
@@ -54,26 +54,26 @@ class team {
   }
 
   // Collective over the locales of the list.
-  [[nodiscard]] static team make(std::span<const int> locales, site where = std::source_location::current()) {
+  [[nodiscard]] static team create(std::span<const int> locales, site where = std::source_location::current()) {
     team made;
     const auto count = static_cast<int>(std::min<std::size_t>(locales.size(), INT32_MAX));
-    detail::check(corbel_team_make(locales.data(), count, &made.handle_, where.handle()));
+    detail::check(corbel_team_create(&made.handle_, locales.data(), count, where.handle()));
     return made;
   }
-  [[nodiscard]] static team make(std::initializer_list<int> locales, site where = std::source_location::current()) {
-    return make(std::span(locales), where);
+  [[nodiscard]] static team create(std::initializer_list<int> locales, site where = std::source_location::current()) {
+    return create(std::span(locales), where);
   }
 
   // No team for a negative colour.
   [[nodiscard]] team split(std::int64_t colour, std::int64_t key = 0,
                            site where = std::source_location::current()) const {
     team made;
-    detail::check(corbel_team_split(handle_, colour, key, &made.handle_, where.handle()));
+    detail::check(corbel_team_split(&made.handle_, handle_, colour, key, where.handle()));
     return made;
   }
 
-  void free(site where = std::source_location::current()) const {
-    detail::check(corbel_team_free(handle_, where.handle()));
+  void destroy(site where = std::source_location::current()) const {
+    detail::check(corbel_team_destroy(handle_, where.handle()));
   }
 
   // Each is -1 if there is none, or if this locale is no member.
@@ -104,15 +104,15 @@ class team {
   [[nodiscard]] std::optional<T> reduce(const T& value, Op op, int root,
                                         site where = std::source_location::current()) const {
     T result = value;
-    reduce(detail::one(value), detail::one(result), op, root, where);
+    reduce(detail::one(result), detail::one(value), op, root, where);
     return rank() == root ? std::optional<T>(result) : std::nullopt;
   }
-  template <detail::team_buffer Source, detail::team_buffer Target, class Op>
-  void reduce(const Source& source, Target&& target, Op op, int root,
+  template <detail::team_buffer Target, detail::team_buffer Source, class Op>
+  void reduce(Target&& target, const Source& source, Op op, int root,
               site where = std::source_location::current()) const {
     const detail::buffer_pair buffers(source, target);
     const corbel_reduction how = detail::reduction_by<detail::element_of<Source>>(op);
-    detail::check(corbel_team_reduce(handle_, buffers.source.data(), buffers.target_for(buffers.source.size()),
+    detail::check(corbel_team_reduce(handle_, buffers.target_for(buffers.source.size()), buffers.source.data(),
                                      buffers.source.size(), &how, root, where.handle()));
   }
 
@@ -121,9 +121,9 @@ class team {
     all_reduce(detail::one(value), detail::one(value), op, where);
     return value;
   }
-  template <detail::team_buffer Source, detail::team_buffer Target, class Op>
-  void all_reduce(const Source& source, Target&& target, Op op, site where = std::source_location::current()) const {
-    reduce_on_all(corbel_team_all_reduce, source, target, op, where);
+  template <detail::team_buffer Target, detail::team_buffer Source, class Op>
+  void all_reduce(Target&& target, const Source& source, Op op, site where = std::source_location::current()) const {
+    reduce_on_all(corbel_team_all_reduce, target, source, op, where);
   }
 
   template <class T, class Op>
@@ -131,10 +131,10 @@ class team {
     inclusive_scan(detail::one(value), detail::one(value), op, where);
     return value;
   }
-  template <detail::team_buffer Source, detail::team_buffer Target, class Op>
-  void inclusive_scan(const Source& source, Target&& target, Op op,
+  template <detail::team_buffer Target, detail::team_buffer Source, class Op>
+  void inclusive_scan(Target&& target, const Source& source, Op op,
                       site where = std::source_location::current()) const {
-    reduce_on_all(corbel_team_inclusive_scan, source, target, op, where);
+    reduce_on_all(corbel_team_inclusive_scan, target, source, op, where);
   }
 
   // Rank 0 gets no value, and its `target` stays as it was.
@@ -143,70 +143,68 @@ class team {
     exclusive_scan(detail::one(value), detail::one(value), op, where);
     return rank() != 0 ? std::optional<T>(value) : std::nullopt;
   }
-  template <detail::team_buffer Source, detail::team_buffer Target, class Op>
-  void exclusive_scan(const Source& source, Target&& target, Op op,
+  template <detail::team_buffer Target, detail::team_buffer Source, class Op>
+  void exclusive_scan(Target&& target, const Source& source, Op op,
                       site where = std::source_location::current()) const {
-    reduce_on_all(corbel_team_exclusive_scan, source, target, op, where);
+    reduce_on_all(corbel_team_exclusive_scan, target, source, op, where);
   }
 
   // Every member's value by rank. Empty except on the root.
   template <class T>
   [[nodiscard]] std::vector<T> gather(const T& value, int root, site where = std::source_location::current()) const {
     return detail::gathered(value, rank() == root ? members() : 0,
-                            [&](auto own, auto all) { gather(own, all, root, where); });
+                            [&](auto own, auto all) { gather(all, own, root, where); });
   }
-  template <detail::team_buffer Source, detail::team_buffer Target>
-  void gather(const Source& source, Target&& target, int root, site where = std::source_location::current()) const {
+  template <detail::team_buffer Target, detail::team_buffer Source>
+  void gather(Target&& target, const Source& source, int root, site where = std::source_location::current()) const {
     const detail::buffer_pair buffers(source, target);
-    detail::check(corbel_team_gather(handle_, buffers.source.data(), buffers.source.size_bytes(),
-                                     buffers.target_for(members() * buffers.source.size()), nullptr, root,
-                                     where.handle()));
+    detail::check(corbel_team_gather(handle_, buffers.target_for(members() * buffers.source.size()), nullptr,
+                                     buffers.source.data(), buffers.source.size_bytes(), root, where.handle()));
   }
   // `counts` has one for each rank. Only the root's is used.
-  template <detail::team_buffer Source, detail::team_buffer Target>
-  void gather(const Source& source, Target&& target, std::span<const std::size_t> counts, int root,
+  template <detail::team_buffer Target, detail::team_buffer Source>
+  void gather(Target&& target, std::span<const std::size_t> counts, const Source& source, int root,
               site where = std::source_location::current()) const {
     const detail::buffer_pair buffers(source, target);
     const detail::part_sizes sizes(counts, members(), buffers.target);
-    detail::check(corbel_team_gather(handle_, buffers.source.data(), buffers.source.size_bytes(), sizes.buffer(),
-                                     sizes.bytes(), root, where.handle()));
+    detail::check(corbel_team_gather(handle_, sizes.buffer(), sizes.bytes(), buffers.source.data(),
+                                     buffers.source.size_bytes(), root, where.handle()));
   }
 
   template <class T>
   [[nodiscard]] std::vector<T> all_gather(const T& value, site where = std::source_location::current()) const {
-    return detail::gathered(value, members(), [&](auto own, auto all) { all_gather(own, all, where); });
+    return detail::gathered(value, members(), [&](auto own, auto all) { all_gather(all, own, where); });
   }
-  template <detail::team_buffer Source, detail::team_buffer Target>
-  void all_gather(const Source& source, Target&& target, site where = std::source_location::current()) const {
+  template <detail::team_buffer Target, detail::team_buffer Source>
+  void all_gather(Target&& target, const Source& source, site where = std::source_location::current()) const {
     const detail::buffer_pair buffers(source, target);
-    detail::check(corbel_team_all_gather(handle_, buffers.source.data(), buffers.source.size_bytes(),
-                                         buffers.target_for(members() * buffers.source.size()), nullptr,
-                                         where.handle()));
+    detail::check(corbel_team_all_gather(handle_, buffers.target_for(members() * buffers.source.size()), nullptr,
+                                         buffers.source.data(), buffers.source.size_bytes(), where.handle()));
   }
-  template <detail::team_buffer Source, detail::team_buffer Target>
-  void all_gather(const Source& source, Target&& target, std::span<const std::size_t> counts,
+  template <detail::team_buffer Target, detail::team_buffer Source>
+  void all_gather(Target&& target, std::span<const std::size_t> counts, const Source& source,
                   site where = std::source_location::current()) const {
     const detail::buffer_pair buffers(source, target);
     const detail::part_sizes sizes(counts, members(), buffers.target);
-    detail::check(corbel_team_all_gather(handle_, buffers.source.data(), buffers.source.size_bytes(), sizes.buffer(),
-                                         sizes.bytes(), where.handle()));
+    detail::check(corbel_team_all_gather(handle_, sizes.buffer(), sizes.bytes(), buffers.source.data(),
+                                         buffers.source.size_bytes(), where.handle()));
   }
 
   // Every member sends an equal part of `source` to each. It suits the counts for the form below.
-  template <detail::team_buffer Source, detail::team_buffer Target>
-  void all_to_all(const Source& source, Target&& target, site where = std::source_location::current()) const {
+  template <detail::team_buffer Target, detail::team_buffer Source>
+  void all_to_all(Target&& target, const Source& source, site where = std::source_location::current()) const {
     const std::size_t count = std::ranges::size(source);
     // Rounded up, so that a source that does not divide is too short.
     const std::vector<std::size_t> counts(members(), members() != 0 ? (count + members() - 1) / members() : 0);
-    all_to_all(source, counts, target, counts, where);
+    all_to_all(target, counts, source, counts, where);
   }
-  template <detail::team_buffer Source, detail::team_buffer Target>
-  void all_to_all(const Source& source, std::span<const std::size_t> source_counts, Target&& target,
-                  std::span<const std::size_t> target_counts, site where = std::source_location::current()) const {
+  template <detail::team_buffer Target, detail::team_buffer Source>
+  void all_to_all(Target&& target, std::span<const std::size_t> target_counts, const Source& source,
+                  std::span<const std::size_t> source_counts, site where = std::source_location::current()) const {
     const detail::buffer_pair buffers(source, target);
     const detail::part_sizes sent(source_counts, members(), buffers.source);
     const detail::part_sizes received(target_counts, members(), buffers.target);
-    detail::check(corbel_team_all_to_all(handle_, sent.buffer(), sent.bytes(), received.buffer(), received.bytes(),
+    detail::check(corbel_team_all_to_all(handle_, received.buffer(), received.bytes(), sent.buffer(), sent.bytes(),
                                          where.handle()));
   }
 
@@ -214,9 +212,9 @@ class team {
   template <class T>
   [[nodiscard]] team_blocks<T> allocate(std::size_t count, site where = std::source_location::current()) const {
     detail::require_byte_copyable<T>();
-    corbel_blocks made{};
+    corbel_team_blocks made{};
     const std::size_t bytes = count <= SIZE_MAX / sizeof(T) ? count * sizeof(T) : SIZE_MAX;
-    detail::check(corbel_team_allocate(handle_, bytes, alignof(T), &made, where.handle()));
+    detail::check(corbel_team_allocate(&made, handle_, bytes, alignof(T), where.handle()));
     return team_blocks<T>(made);
   }
   template <class T>
@@ -228,11 +226,11 @@ class team {
   // Zero on a locale that is no member, whose call then fails.
   [[nodiscard]] std::size_t members() const noexcept { return static_cast<std::size_t>(std::max(size(), 0)); }
 
-  template <class Call, class Source, class Target, class Op>
-  void reduce_on_all(Call call, const Source& source, Target& target, Op& op, site where) const {
+  template <class Call, class Target, class Source, class Op>
+  void reduce_on_all(Call call, Target& target, const Source& source, Op& op, site where) const {
     const detail::buffer_pair buffers(source, target);
     const corbel_reduction how = detail::reduction_by<detail::element_of<Source>>(op);
-    detail::check(call(handle_, buffers.source.data(), buffers.target_for(buffers.source.size()), buffers.source.size(),
+    detail::check(call(handle_, buffers.target_for(buffers.source.size()), buffers.source.data(), buffers.source.size(),
                        &how, where.handle()));
   }
 

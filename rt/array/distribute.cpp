@@ -10,6 +10,7 @@
 
 #include "rt/array/layout.hpp"
 #include "rt/array/outcome.hpp"
+#include "rt/base/sized_struct.hpp"
 #include "rt/telemetry/sites.hpp"
 
 namespace corbel::rt::array {
@@ -189,7 +190,7 @@ void set_owners(layout& made, std::vector<int> owners, std::vector<std::int64_t>
 
 corbel_domain distribute(int rank, const corbel_range* indices, const corbel_distribution* how) {
   count_indices(rank, indices);
-  if (how == nullptr || how->size < sizeof *how) refuse_domain("its distribution is null, or lacks its size");
+  if (!is_understood(how)) refuse_domain(std::string("its distribution ") + not_understood);
   require_only_fields_of_its_kind(*how);
   layout made;
   make_local(made, process.locale, {indices, static_cast<std::size_t>(rank)});

@@ -57,14 +57,14 @@ corbel_status corbel_domain_slice(corbel_domain* slice, const corbel_domain* who
   });
 }
 
-corbel_status corbel_domain_indices(const corbel_domain* domain, int locale, corbel_index_set* indices) noexcept {
+corbel_status corbel_domain_describe(const corbel_domain* domain, int locale, corbel_index_set* indices) noexcept {
   return attempt([&] {
     const layout of = layout_of(domain);
     if (locale < CORBEL_ALL_LOCALES || locale >= process.locales) {
       throw failure(CORBEL_BAD_ARGUMENT, fmt::format("there is no locale {} in a job of {}", locale, process.locales));
     }
     if (indices == nullptr || indices->size < sizeof *indices) {
-      throw failure(CORBEL_BAD_ARGUMENT, "corbel_domain_indices: `indices` is null, or its size is not set");
+      throw failure(CORBEL_BAD_ARGUMENT, "corbel_domain_describe: `indices` is null, or its size is not set");
     }
     const int first_locale = of.size() != 0 ? of.owners().lowest : 0;
     *indices = {indices->size, of.rank, of.copies, first_locale, is_ordered(of) ? 1 : 0, of.size(), {}, {}};

@@ -7,6 +7,7 @@
 #include "rt/array/share.hpp"
 #include "rt/array/statements.hpp"
 #include "rt/array/view.hpp"
+#include "rt/base/sized_struct.hpp"
 #include "rt/comm/call/code.hpp"
 #include "rt/comm/call/direct.hpp"
 #include "rt/comm/network.hpp"
@@ -202,10 +203,11 @@ void spawn_on_owners(const corbel_domain_loop& loop, site_id site) {
 corbel_status corbel_forall_domain(const corbel_domain_loop* loop, corbel_site site) noexcept {
   using namespace corbel::rt;
   return array::attempt("a loop over a domain", [&] {
-    if (loop == nullptr || loop->size < sizeof *loop || (loop->body == nullptr) == (loop->owner_body == nullptr) ||
-        (loop->uses == nullptr && loop->use_count > 0) || (loop->argument == nullptr && loop->argument_bytes > 0)) {
+    if (!is_understood(loop)) throw failure(CORBEL_BAD_ARGUMENT, std::string("a corbel_domain_loop ") + not_understood);
+    if ((loop->body == nullptr) == (loop->owner_body == nullptr) || (loop->uses == nullptr && loop->use_count > 0) ||
+        (loop->argument == nullptr && loop->argument_bytes > 0)) {
       throw failure(CORBEL_BAD_ARGUMENT,
-                    "a loop over a domain needs one body, the uses and argument that it counts, and its size set");
+                    "a loop over a domain needs one body, and the uses and argument that it counts");
     }
     array::spawn_on_owners(*loop, telemetry::id_of(site));
   });

@@ -11,6 +11,7 @@
 #include "rt/array/statements.hpp"
 #include "rt/array/storage.hpp"
 #include "rt/base/log.hpp"
+#include "rt/base/sized_struct.hpp"
 #include "rt/comm/address.hpp"
 #include "rt/comm/call/body.hpp"
 #include "rt/comm/call/remote.hpp"
@@ -262,9 +263,11 @@ corbel_status corbel_array_create_objects(corbel_array* array, const corbel_doma
                                           corbel_site site) noexcept {
   *array = {};
   return attempt("making an array", [&] {
-    if (type == nullptr || type->size < sizeof *type || type->build == nullptr || type->destroy == nullptr ||
-        (type->pack == nullptr) != (type->unpack == nullptr) || (argument == nullptr && bytes != 0)) {
-      refuse_array(telemetry::id_of(site), "its type of object lacks its size or a function, or its argument is null");
+    if (!corbel::rt::is_understood(type))
+      refuse_array(telemetry::id_of(site), std::string("its type of object ") + corbel::rt::not_understood);
+    if (type->build == nullptr || type->destroy == nullptr || (type->pack == nullptr) != (type->unpack == nullptr) ||
+        (argument == nullptr && bytes != 0)) {
+      refuse_array(telemetry::id_of(site), "its type of object lacks a function, or its argument is null");
     }
     const contents initial{contents::from::fill, {static_cast<const char*>(argument), bytes}};
     *array = handle_of(create(layout_of(domain), {type->element_bytes, type}, initial, telemetry::id_of(site)));

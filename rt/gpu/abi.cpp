@@ -114,16 +114,16 @@ corbel_status corbel_gpu_begin_wait(corbel_scope* scope, corbel_gpu_stream strea
   return rt::guarded([&] { return rt::gpu::begin_wait(scope, *stream, rt::telemetry::id_of(site)); });
 }
 
-corbel_status corbel_gpu_copy(corbel_gpu_stream stream, const corbel_gpu_transfer* transfer,
+corbel_status corbel_gpu_copy(corbel_gpu_stream stream, const corbel_gpu_copy_layout* layout,
                               corbel_site site) noexcept {
   return rt::gpu::gpu_call("corbel_gpu_copy", [&](auto given) {
-    rt::gpu::copy_and_wait(given(stream, "stream"), given(transfer, "transfer"), rt::telemetry::id_of(site));
+    rt::gpu::copy_and_wait(given(stream, "stream"), given(layout, "layout"), rt::telemetry::id_of(site));
   });
 }
 
-corbel_status corbel_gpu_start_copy(corbel_gpu_stream stream, const corbel_gpu_transfer* transfer,
+corbel_status corbel_gpu_start_copy(corbel_gpu_stream stream, const corbel_gpu_copy_layout* layout,
                                     corbel_site site) noexcept {
   return rt::gpu::gpu_call("corbel_gpu_start_copy", [&](auto given) {
-    rt::gpu::start_copy(given(stream, "stream"), given(transfer, "transfer"), rt::telemetry::id_of(site), false);
+    rt::gpu::start_copy(given(stream, "stream"), given(layout, "layout"), rt::telemetry::id_of(site), false);
   });
 }

@@ -8,6 +8,7 @@
 
 #include "rt/base/error.hpp"
 #include "rt/base/process.hpp"
+#include "rt/base/sized_struct.hpp"
 #include "rt/base/text.hpp"
 #include "rt/gpu/copy_plan.hpp"
 #include "rt/gpu/wait.hpp"
@@ -44,8 +45,8 @@ void check_end(const corbel_gpu_place& end, std::uint64_t reach, std::string_vie
 }
 
 // Nothing if there is nothing to copy.
-std::optional<comm::section> checked_layout(const stream& on, const corbel_gpu_transfer& what, site_id site) {
-  if (what.size < sizeof what) refuse_copy(site, "the size of its corbel_gpu_transfer is not set");
+std::optional<comm::section> checked_layout(const stream& on, const corbel_gpu_copy_layout& what, site_id site) {
+  if (!is_understood(&what)) refuse_copy(site, std::string("its corbel_gpu_copy_layout ") + not_understood);
   if (!is_on(what.target, on) && !is_on(what.source, on)) {
     refuse_copy(site, fmt::format("neither end is a block of GPU {}, whose stream it was given", on.owner.number));
   }
@@ -80,7 +81,7 @@ pitched_copy::end drivers_end(const corbel_gpu_place& end) noexcept {
   return {nullptr, static_cast<std::byte*>(const_cast<void*>(end.host)), end.offset};
 }
 
-site_id variable_of(const corbel_gpu_transfer& what, const block& on_gpu) noexcept {
+site_id variable_of(const corbel_gpu_copy_layout& what, const block& on_gpu) noexcept {
   if (what.variable != nullptr) return telemetry::id_of(what.variable);
   return telemetry::site_of(on_gpu.site).name.empty() ? telemetry::unknown_site : on_gpu.site;
 }
@@ -90,7 +91,7 @@ void count_copy(site_id site, site_id variable, operation op, const comm::sectio
   telemetry::note_transfer(site, variable, op, static_cast<std::uint32_t>(process.locale));
 }
 
-void copy_between_gpus(stream& on, const corbel_gpu_transfer& what, const comm::section& layout, site_id site) {
+void copy_between_gpus(stream& on, const corbel_gpu_copy_layout& what, const comm::section& layout, site_id site) {
   stream& from = is_on(what.source, on) ? on : *what.source.block->owner.main_stream;
   stream& to = is_on(what.target, on) ? on : *what.target.block->owner.main_stream;
   const site_id read = variable_of(what, *what.source.block);
@@ -112,7 +113,7 @@ void copy_between_gpus(stream& on, const corbel_gpu_transfer& what, const comm::
   });
 }
 
-void start_checked(stream& on, const corbel_gpu_transfer& what, const comm::section& layout, site_id site,
+void start_checked(stream& on, const corbel_gpu_copy_layout& what, const comm::section& layout, site_id site,
                    bool is_awaited) {
   const block* const target = what.target.block;
   const block* const source = what.source.block;
@@ -134,11 +135,11 @@ void start_checked(stream& on, const corbel_gpu_transfer& what, const comm::sect
 
 }  // namespace
 
-void start_copy(stream& on, const corbel_gpu_transfer& what, site_id site, bool is_awaited) {
+void start_copy(stream& on, const corbel_gpu_copy_layout& what, site_id site, bool is_awaited) {
   if (const auto layout = checked_layout(on, what, site)) start_checked(on, what, *layout, site, is_awaited);
 }
 
-void copy_and_wait(stream& on, const corbel_gpu_transfer& what, site_id site) {
+void copy_and_wait(stream& on, const corbel_gpu_copy_layout& what, site_id site) {
   const auto layout = checked_layout(on, what, site);
   if (layout) start_checked(on, what, *layout, site, true);
   if (layout && what.source.block == nullptr) {

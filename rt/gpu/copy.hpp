@@ -5,6 +5,6 @@
 
 namespace corbel::rt::gpu {
 
-void copy_and_wait(stream& on, const corbel_gpu_transfer& what, site_id site);
+void copy_and_wait(stream& on, const corbel_gpu_copy_layout& what, site_id site);
 
 }  // namespace corbel::rt::gpu

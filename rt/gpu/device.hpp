@@ -68,7 +68,7 @@ enum class block_use : std::uint8_t {
 owned_block allocate(device& on, std::size_t bytes, site_id site, block_use use);
 
 // Checks and counts it, as corbel_gpu_start_copy. `is_awaited` is as for the driver.
-void start_copy(stream& on, const corbel_gpu_transfer& what, site_id site, bool is_awaited);
+void start_copy(stream& on, const corbel_gpu_copy_layout& what, site_id site, bool is_awaited);
 
 void synchronize(stream& on, site_id site);
 // The same for a stream whose latest work is this copy, so that a profile shows the wait as the copy's.

@@ -11,6 +11,7 @@
 #include "rt/base/error.hpp"
 #include "rt/base/log.hpp"
 #include "rt/base/process.hpp"
+#include "rt/base/sized_struct.hpp"
 #include "rt/base/text.hpp"
 #include "rt/jit/service.hpp"
 
@@ -171,14 +172,9 @@ void kernel::keep_within_limits(void* const* arguments) {
 corbel_status corbel_kernel_create(corbel_kernel* kernel, const corbel_kernel_source* source) noexcept {
   using namespace corbel::rt;
   *kernel = nullptr;
-  if (source == nullptr || source->size < sizeof *source) {
-    return fail(CORBEL_BAD_ARGUMENT, "corbel_kernel_create needs a source whose size is set");
-  }
-  const std::string_view unknown(reinterpret_cast<const char*>(source + 1), source->size - sizeof *source);
-  if (unknown.find_first_not_of('\0') != unknown.npos) {
-    return fail(CORBEL_BAD_ARGUMENT, "corbel_kernel_create: the source sets a field that only a newer Corbel has");
-  }
   return guarded([&] {
+    if (!is_understood(source))
+      throw failure(CORBEL_BAD_ARGUMENT, std::string("a corbel_kernel_source ") + not_understood);
     jit::kernel_form form = jit::form_of(*source);
     jit::kernel_registry& registry = jit::all_kernels();
     const std::lock_guard hold(registry.lock);

@@ -91,9 +91,9 @@ void free_internal_slowly(void* block, std::size_t bytes) noexcept {
 
 namespace rt = corbel::rt;
 
-corbel_status corbel_get_memory_usage(corbel_memory_usage* usage) noexcept {
+corbel_status corbel_memory_describe(corbel_memory_usage* usage) noexcept {
   if (usage == nullptr || usage->size < sizeof usage->size) {
-    return rt::fail(CORBEL_BAD_ARGUMENT, "corbel_get_memory_usage needs a struct whose `size` is set to its size");
+    return rt::fail(CORBEL_BAD_ARGUMENT, "corbel_memory_describe needs a struct whose `size` is set to its size");
   }
   if (!rt::mem::heap_is_open()) return rt::fail_not_running("memory_usage");
   return rt::guarded([usage] {

@@ -91,7 +91,7 @@ corbel_status corbel_region_create(corbel_region** region, corbel_site site) noe
   return CORBEL_OK;
 }
 
-corbel_status corbel_region_allocate(corbel_region* region, void** block, size_t bytes, size_t alignment,
+corbel_status corbel_region_allocate(void** block, corbel_region* region, size_t bytes, size_t alignment,
                                      corbel_site site) noexcept {
   *block = nullptr;
   if (region == nullptr) return rt::fail(CORBEL_BAD_ARGUMENT, "corbel_region_allocate was given a null region");

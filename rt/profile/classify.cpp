@@ -73,7 +73,7 @@ constexpr auto telling_names = std::to_array<name_rule>({
 constexpr auto general_names = std::to_array<name_rule>({
     {"::tree_top", call_class::join},
     {"comm::on_range", call_class::join},
-    {"corbel_on_all", call_class::join},
+    {"corbel_coforall_locales", call_class::join},
     {"::run_body", call_class::other},
     {"::record_of_run", call_class::other},
     {"::call_aligned", call_class::other},

@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "rt/base/process.hpp"
+#include "rt/base/sized_struct.hpp"
 #include "rt/task/pool.hpp"
 #include "rt/task/run.hpp"
 #include "rt/task/sleep.hpp"
@@ -219,8 +220,8 @@ corbel_status pull_chunks(void* context, int /*part*/, corbel_chunks* chunks) {
 }
 
 bool is_valid(const corbel_loop* loop) noexcept {
-  return loop != nullptr && loop->size >= offsetof(corbel_loop, schedule) + sizeof loop->schedule && loop->grain >= 0 &&
-         loop->schedule >= CORBEL_SCHEDULE_AUTO && loop->schedule <= CORBEL_SCHEDULE_GUIDED;
+  return is_understood(loop) && loop->grain >= 0 && loop->schedule >= CORBEL_SCHEDULE_AUTO &&
+         loop->schedule <= CORBEL_SCHEDULE_GUIDED;
 }
 
 }  // namespace

@@ -42,19 +42,19 @@ void release_locals(frame& ending) noexcept {
 
 using namespace corbel::rt::task;
 
-uint64_t corbel_task_key() noexcept {
+uint64_t corbel_task_local_key() noexcept {
   static std::atomic<std::uint64_t> last_key{0};
   // Relaxed: keys need only differ.
   return last_key.fetch_add(1, std::memory_order_relaxed) + 1;
 }
 
-void* corbel_task_get(uint64_t key) noexcept {
+void* corbel_task_local_get(uint64_t key) noexcept {
   const local_value* const found = this_worker != nullptr ? find_local(*this_worker->top, key) : nullptr;
   return found != nullptr ? found->value : nullptr;
 }
 
-corbel_status corbel_task_set(uint64_t key, void* value, void (*release)(void*)) noexcept {
-  if (!corbel::rt::is_running()) return corbel::rt::fail_not_running("corbel_task_set");
+corbel_status corbel_task_local_set(uint64_t key, void* value, void (*release)(void*)) noexcept {
+  if (!corbel::rt::is_running()) return corbel::rt::fail_not_running("corbel_task_local_set");
   frame& owner = *current_worker().top;
   if (local_value* const found = find_local(owner, key)) {
     const local_value old = std::exchange(*found, {key, value, release, found->older});

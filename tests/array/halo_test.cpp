@@ -214,14 +214,14 @@ TEST(CollectiveLoop, RunsOnATeamThatHasAllItsOwners) {
   auto items = numbered(corbel::stencil(range{0, 10}, 1, {.locales = {2, 1}}));
   corbel::coforall_locales([all = items.ref()] {
     if (corbel::here() != 1 && corbel::here() != 2) return;
-    const auto pair = corbel::team::make({1, 2});
+    const auto pair = corbel::team::create({1, 2});
     index_t total = 0;
     corbel::forall(pair, all.domain(), with(in(all), corbel::reduce_into(total, std::plus<>{})),
                    [](index_t i, auto x, index_t& own) { own += x(i + 1); });
     EXPECT_EQ(total, 45);
     EXPECT_THAT([&] { corbel::forall(pair, block(range{0, 10}), with(), [](index_t) {}); },
                 throws_error("not in its team"));
-    pair.free();
+    pair.destroy();
   });
 }
 

@@ -27,7 +27,8 @@ std::uint64_t most_transfers(const mirrored_slice<T, R>& to, const mirrored_slic
   const auto targets = to.items.domain();
   const auto sources = from.items.domain();
   const auto locales = static_cast<std::uint64_t>(corbel::num_locales());
-  if (targets.describe(0).copies > 1 || sources.describe(0).copies > 1) return locales * (locales - 1);
+  if (corbel::detail::describe(targets, 0).copies > 1 || corbel::detail::describe(sources, 0).copies > 1)
+    return locales * (locales - 1);
   std::vector<int> owners;
   to.for_each([&](const point<R>& at, const T&) { owners.push_back(targets.owner(at)); });
   std::set<std::pair<int, int>> pairs;
@@ -142,7 +143,7 @@ void loops_agree() {
   for (int locale = 0; locale < corbel::num_locales(); ++locale) {
     for (const corbel::detail::position<R> at : space.local_indices(locale)) visited.insert(at);
   }
-  const auto copies = static_cast<std::size_t>(space.describe(0).copies);
+  const auto copies = static_cast<std::size_t>(corbel::detail::describe(space, 0).copies);
   part.for_each([&](const point<R>& at, index_t) { RC_ASSERT(visited.count(at) == copies); });
   RC_ASSERT(visited.size() == copies * static_cast<std::size_t>(space.size()));
 }
@@ -223,7 +224,7 @@ void write_somehow(corbel::array<index_t, 2>& grid, const box<2>& indices, std::
 
 void halos_agree() {
   const halo_case shape{box_with_at_least<2>({1, 1}), {pick(0, 3), pick(1, 3)}, {one_in(2), one_in(2)}};
-  corbel::placement where = placement_for(shape.indices, true);
+  corbel::distribution_options where = placement_for(shape.indices, true);
   const auto plain = corbel::block(shape.indices, where);
   where.periodic = {shape.periodic[0], shape.periodic[1]};
   corbel::array<index_t, 2> grid{corbel::stencil(shape.indices, shape.halo, where), "grid", -1};

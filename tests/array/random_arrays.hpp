@@ -48,8 +48,8 @@ box<R> box_with_at_least(const point<R>& least) {
 }
 
 template <std::size_t R>
-corbel::placement placement_for(const box<R>& indices, bool may_have_boundaries) {
-  corbel::placement where;
+corbel::distribution_options placement_for(const box<R>& indices, bool may_have_boundaries) {
+  corbel::distribution_options where;
   if (one_in(2)) where.locales = some_locales();
   const int locales = where.locales.empty() ? corbel::num_locales() : static_cast<int>(where.locales.size());
   const auto cut = static_cast<std::size_t>(pick(0, R - 1));

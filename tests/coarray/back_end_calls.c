@@ -48,11 +48,11 @@ int main(int argc, char** argv) {
   check_sites();
   EXPECT(argc == 2 && corbel_init() == CORBEL_OK);
   void* block = NULL;
-  EXPECT(corbel_allocate(&block, sizeof(int), CORBEL_HERE) == CORBEL_OK);
+  EXPECT(corbel_allocate(&block, sizeof(int), CORBEL_SITE) == CORBEL_OK);
   *(int*)block = corbel_here();
   const corbel_gptr own = corbel_to_global(block);
   corbel_gptr all[2];
-  EXPECT(corbel_team_all_gather(corbel_world(), &own, sizeof own, all, NULL, NULL) == CORBEL_OK);
+  EXPECT(corbel_team_all_gather(corbel_world(), all, NULL, &own, sizeof own, NULL) == CORBEL_OK);
   check_mapping(own, all[1 - corbel_here()], strcmp(argv[1], "ofi") != 0);
   EXPECT(corbel_team_barrier(corbel_world(), NULL) == CORBEL_OK);
 

@@ -227,7 +227,7 @@ TEST(on_all, gives_replies_in_order_and_a_status_with_its_payload) {
   };
   alignas(16) const char argument[] = "..<";
   std::string replies;
-  ASSERT_EQ(corbel_on_all(body, argument + 2, 1, collect, &replies, nullptr), 42);
+  ASSERT_EQ(corbel_coforall_locales(body, argument + 2, 1, collect, &replies, nullptr), 42);
   EXPECT_EQ(replies, std::string("<0<1<2<3<4<5<6<7<8").substr(0, 2 * static_cast<std::size_t>(last_locale())));
   const corbel_error& failed = *corbel_last_error();
   EXPECT_EQ(failed.locale, last_locale());

@@ -58,7 +58,7 @@ int main(int argc, char** argv) {
   struct closure shared = {NULL, y, {coefficients, 2}, 0};
   require(corbel_kernel_create(&shared.kernel, &source));
   require(corbel_init());
-  require(corbel_forall(0, length, run_chunk, &shared, CORBEL_HERE));
+  require(corbel_forall(0, length, run_chunk, &shared, CORBEL_SITE));
   double sum = 0;
   for (int i = 0; i < length; ++i) sum += y[i];
   printf("%.0f %s\n", sum, shared.general_chunks == 0 ? "specialised" : "general");

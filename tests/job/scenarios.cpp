@@ -86,7 +86,7 @@ int in_c_style() {
   if (corbel_set_option("workers", "3") != CORBEL_OK || corbel_init() != CORBEL_OK) return 1;
   std::cout << "workers " << corbel_num_workers() << '\n';
   void* block = nullptr;
-  corbel_allocate(&block, 10, CORBEL_HERE);
+  corbel_allocate(&block, 10, CORBEL_SITE);
   corbel_finalize();
   corbel_deallocate(block);
   print_error(corbel_init());

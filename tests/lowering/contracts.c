@@ -68,7 +68,7 @@ static void tasks_and_loops(void) {
 static void remote_calls(void) {
   int replies = 0;
   EXPECT(corbel_on(0, idle_body, NULL, 8, NULL, NULL, NULL) == CORBEL_BAD_ARGUMENT);
-  EXPECT(corbel_on_all(idle_body, NULL, 0, count_reply, &replies, NULL) == CORBEL_OK && replies == 0);
+  EXPECT(corbel_coforall_locales(idle_body, NULL, 0, count_reply, &replies, NULL) == CORBEL_OK && replies == 0);
   EXPECT(corbel_local_only(NULL, NULL, NULL) == CORBEL_BAD_ARGUMENT);
   EXPECT(corbel_aggregator_flush(NULL) == CORBEL_BAD_ARGUMENT);
 }
@@ -96,6 +96,35 @@ static void arrays(void) {
   EXPECT(corbel_array_destroy(use.array, NULL) == CORBEL_OK);
 }
 
+/* As from a program that was compiled with a later header, in which each struct has one more field. */
+static void newer_structs(void) {
+  const corbel_range indices = {0, 10};
+  corbel_domain domain;
+  EXPECT(corbel_domain_block(&domain, 1, &indices) == CORBEL_OK);
+  for (int64_t added = 0; added <= 1; ++added) {
+    const corbel_status expected = added == 0 ? CORBEL_OK : CORBEL_BAD_ARGUMENT;
+#define NEWER(type, name, ...) \
+  const struct {               \
+    type known;                \
+    int64_t unknown;           \
+  } name = {{.size = sizeof name, __VA_ARGS__}, added} /* NOLINT(bugprone-macro-parentheses): it is declared here */
+    NEWER(corbel_loop, loop, .last = 10);
+    EXPECT((corbel_loop_parts(&loop.known) == 0) == added);
+    NEWER(corbel_distribution, how, .kind = CORBEL_CYCLIC);
+    corbel_domain dealt;
+    EXPECT(corbel_domain_make(&dealt, 1, &indices, &how.known, NULL) == expected);
+    NEWER(corbel_domain_loop, over_domain, .domain = &domain, .body = idle_chunk);
+    EXPECT(corbel_forall_domain(&over_domain.known, NULL) == expected);
+    NEWER(corbel_reduction, sum, .type = CORBEL_INT32, .op = CORBEL_ADD);
+    const int alone = 0;
+    int32_t value = 1;
+    corbel_team team;
+    EXPECT(corbel_team_create(&team, &alone, 1, NULL) == CORBEL_OK);
+    EXPECT(corbel_team_all_reduce(team, &value, &value, 1, &sum.known, NULL) == expected);
+    EXPECT(corbel_team_destroy(team, NULL) == CORBEL_OK);
+  }
+}
+
 static corbel_status finalize_in_a_task(void* context, int64_t index) {
   (void)context, (void)index;
   return corbel_finalize();
@@ -114,6 +143,7 @@ int main(void) {
     tasks_and_loops();
     remote_calls();
     arrays();
+    newer_structs();
     job();
   }
   return corbel_finalize() != CORBEL_OK;

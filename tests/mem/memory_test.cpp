@@ -222,12 +222,12 @@ TEST_F(memory, large_blocks_do_not_agree_in_the_low_bits_of_their_addresses) {
 
 TEST_F(memory, usage_fills_in_only_the_fields_that_the_caller_has) {
   corbel_memory_usage usage{offsetof(corbel_memory_usage, peak), 1, 2, 3, 4, 5};
-  ASSERT_EQ(corbel_get_memory_usage(&usage), CORBEL_OK);
+  ASSERT_EQ(corbel_memory_describe(&usage), CORBEL_OK);
   EXPECT_EQ(usage.live, corbel::memory_usage().live);
   EXPECT_EQ(usage.peak, 2U);
   usage.size = 0;
-  EXPECT_EQ(corbel_get_memory_usage(&usage), CORBEL_BAD_ARGUMENT);
-  EXPECT_EQ(corbel_get_memory_usage(nullptr), CORBEL_BAD_ARGUMENT);
+  EXPECT_EQ(corbel_memory_describe(&usage), CORBEL_BAD_ARGUMENT);
+  EXPECT_EQ(corbel_memory_describe(nullptr), CORBEL_BAD_ARGUMENT);
 }
 
 struct alignas(256) wide {

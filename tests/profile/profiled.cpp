@@ -246,7 +246,7 @@ void unended_statement() {
   {
     const statement mark{writes("outer")};
     corbel_statement forgotten;
-    corbel_statement_begin(&forgotten, nullptr, 0, nullptr, 0, CORBEL_HERE);
+    corbel_statement_begin(&forgotten, nullptr, 0, nullptr, 0, CORBEL_SITE);
     work("outer", 100ms);
   }
   work("unmarked", 400ms);

@@ -94,7 +94,7 @@ TEST(Forall, VisitsEachPointOfABoxOrAStride) {
   EXPECT_EQ(visited(space), all);
   EXPECT_EQ(visited(space.by(2, 1, 3)), strided);
   EXPECT_EQ(visited(corbel::box<3>{{0, 4}, {3, 1}, {0, 4}}), points{});
-  EXPECT_EQ(corbel::reduce(range{1, 11}.by(3), index_t{0}, std::plus<>{}, [](index_t i) { return i; }), 1 + 4 + 7 + 10);
+  EXPECT_EQ(corbel::reduce(range{1, 11}.by(3), std::plus<>{}, index_t{0}, [](index_t i) { return i; }), 1 + 4 + 7 + 10);
   EXPECT_THROW(static_cast<void>(range(0, 9).by(0)), corbel::error);
 }
 
@@ -163,7 +163,7 @@ TEST(Forall, CancelEndsASearchButNotTheLoopsInsideIt) {
   corbel::forall(range{0, 100'000}, corbel::dynamic_schedule(1), [&](index_t) {
     ++started;
     corbel::cancel();
-    EXPECT_EQ(corbel::reduce(range{0, 50}, 0, std::plus<>{}, [](index_t) { return corbel::cancelled() ? 1 : 0; }), 50);
+    EXPECT_EQ(corbel::reduce(range{0, 50}, std::plus<>{}, 0, [](index_t) { return corbel::cancelled() ? 1 : 0; }), 50);
   });
   EXPECT_LE(started, corbel::num_workers());
   EXPECT_FALSE(corbel::cancelled());
@@ -208,12 +208,12 @@ TEST(Forall, PerTaskStateIsMadeOnceAndFlushed) {
 
 TEST(Reduce, KeepsOrderAndGivesTheSameBitsEveryTime) {
   const auto letter = [](index_t i) { return std::string(1, static_cast<char>('a' + i)); };
-  EXPECT_EQ(corbel::reduce(range{0, 26}, std::string(">"), std::plus<>{}, letter), ">abcdefghijklmnopqrstuvwxyz");
-  EXPECT_EQ(corbel::reduce(range{3, 0}, std::string("none"), std::plus<>{}, letter), "none");
+  EXPECT_EQ(corbel::reduce(range{0, 26}, std::plus<>{}, std::string(">"), letter), ">abcdefghijklmnopqrstuvwxyz");
+  EXPECT_EQ(corbel::reduce(range{3, 0}, std::plus<>{}, std::string("none"), letter), "none");
 
   const auto term = [](index_t i) { return (i % 2 == 0 ? 1e9 : -1e-3) / static_cast<double>(i + 1); };
   std::set<double> results;
-  corbel::coforall(1, [&](index_t) { results.insert(corbel::reduce(range{0, 5000}, 0.0, std::plus<>{}, term)); });
+  corbel::coforall(1, [&](index_t) { results.insert(corbel::reduce(range{0, 5000}, std::plus<>{}, 0.0, term)); });
   for (int round = 0; round < 50; ++round) {
     double total = 0;
     corbel::forall(range{0, 5000}, with(reduce_into(total, std::plus<>{})),
@@ -231,7 +231,7 @@ TEST(Scan, AgreesWithTheSerialOneInPlace) {
     std::inclusive_scan(values.begin(), values.end(), expected.begin(), std::plus<>{}, 100L);
     long* const data = values.data();
     const long total = corbel::scan(
-        range{0, size}, 100L, std::plus<>{}, [&](index_t i) { return data[i]; },
+        range{0, size}, std::plus<>{}, 100L, [&](index_t i) { return data[i]; },
         [&](index_t i, long sum) { data[i] = sum; });
     EXPECT_EQ(values, expected);
     EXPECT_EQ(total, size == 0 ? 100 : expected.back());

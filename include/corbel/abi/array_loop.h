@@ -46,8 +46,8 @@ typedef struct corbel_domain_loop {
   /* Runs on all of an owner's workers, as in corbel_forall: once for each box, with a view for each use. */
   corbel_status (*body)(const void* argument, size_t bytes, const corbel_range* indices, const corbel_view* views,
                         corbel_site site);
-  /* Runs once on each locale that owns an index. `receive` gets its reply as in corbel_on_all; from a replicated
-   * domain, the first locale's alone. */
+  /* Runs once on each locale that owns an index. `receive` gets its reply as in corbel_coforall_locales; from a
+   * replicated domain, the first locale's alone. */
   corbel_status (*owner_body)(const void* argument, size_t bytes, const corbel_share* share, corbel_reply* reply,
                               corbel_site site);
   corbel_receive_fn receive;
@@ -70,11 +70,11 @@ CORBEL_API corbel_status corbel_share_open(corbel_share** share, const corbel_do
                                            corbel_site site) CORBEL_NOEXCEPT;
 
 /* As corbel_share_open for the caller's locale, as one member of a collective loop. Every member of `team` makes the
- * same calls in the same order, from its main task or from the body of one corbel_on_all. It is no barrier: for each
- * halo that it reads, a member sends the edges of its part as they are now, and waits for its neighbours' alone.
- * Also fails with CORBEL_BAD_ARGUMENT if an owner of the domain or of a halo is not in the team; with CORBEL_BAD_STATE
- * in another task, or if the others' main tasks have finalized before the first such loop; and with CORBEL_ABANDONED if
- * a neighbour has failed, stopped or finalized instead. */
+ * same calls in the same order, from its main task or from the body of one corbel_coforall_locales. It is no barrier:
+ * for each halo that it reads, a member sends the edges of its part as they are now, and waits for its neighbours'
+ * alone. Also fails with CORBEL_BAD_ARGUMENT if an owner of the domain or of a halo is not in the team; with
+ * CORBEL_BAD_STATE in another task, or if the others' main tasks have finalized before the first such loop; and with
+ * CORBEL_ABANDONED if a neighbour has failed, stopped or finalized instead. */
 CORBEL_API corbel_status corbel_share_open_collective(corbel_share** share, corbel_team team,
                                                       const corbel_domain* domain, const corbel_array_use* uses,
                                                       size_t use_count, corbel_site site) CORBEL_NOEXCEPT;

@@ -9,9 +9,6 @@
 
 #include "status.h"
 
-/* The status of a check that does not hold. The error's message lists the lines. */
-enum { CORBEL_CHECK_FAILED = -20 };
-
 /* A line that leaked or spent something. It and its strings are valid during the call that is given it. Fields may be
  * added at the end. */
 typedef struct corbel_finding {

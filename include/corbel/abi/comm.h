@@ -23,7 +23,7 @@ CORBEL_API corbel_status corbel_put(corbel_gptr target, const void* source, size
 CORBEL_API corbel_status corbel_get(void* target, corbel_gptr source, size_t bytes, corbel_site site) CORBEL_NOEXCEPT;
 
 /* The handle of an operation that is under way. Null stands for one that is complete. */
-typedef struct corbel_transfer_state* corbel_transfer;
+typedef struct corbel_transfer_s* corbel_transfer;
 
 /* An argument `how` says when its operation is complete.
  *
@@ -83,11 +83,11 @@ enum { CORBEL_MAX_DIMENSIONS = 15 };
  * gets that of one of them. Elements travel packed, and the transfer counts as one operation.
  * Also fail with CORBEL_BAD_ARGUMENT for a rank outside 0 ... CORBEL_MAX_DIMENSIONS, or if the bytes or an offset
  * exceed PTRDIFF_MAX. */
-CORBEL_API corbel_status corbel_put_strided(corbel_gptr target, const void* source, size_t element_bytes,
-                                            const corbel_dimension* dimensions, int rank, corbel_transfer* how,
+CORBEL_API corbel_status corbel_put_strided(corbel_gptr target, const void* source, size_t element_bytes, int rank,
+                                            const corbel_dimension* dimensions, corbel_transfer* how,
                                             corbel_site site) CORBEL_NOEXCEPT;
-CORBEL_API corbel_status corbel_get_strided(void* target, corbel_gptr source, size_t element_bytes,
-                                            const corbel_dimension* dimensions, int rank, corbel_transfer* how,
+CORBEL_API corbel_status corbel_get_strided(void* target, corbel_gptr source, size_t element_bytes, int rank,
+                                            const corbel_dimension* dimensions, corbel_transfer* how,
                                             corbel_site site) CORBEL_NOEXCEPT;
 
 /* Copy `count` elements that stand one after the other in the caller's buffer. Element i is `indices[i] * stride` bytes

@@ -94,8 +94,8 @@ enum { CORBEL_ALL_LOCALES = -1 };
 
 /* Describes the indices that `locale` owns, or all of them for CORBEL_ALL_LOCALES.
  * Fails with CORBEL_BAD_ARGUMENT if there is no such locale, or the size of `indices` is not set. */
-CORBEL_API corbel_status corbel_domain_indices(const corbel_domain* domain, int locale,
-                                               corbel_index_set* indices) CORBEL_NOEXCEPT;
+CORBEL_API corbel_status corbel_domain_describe(const corbel_domain* domain, int locale,
+                                                corbel_index_set* indices) CORBEL_NOEXCEPT;
 
 /* Stores the locale that owns `point`; of several, the calling one or the one that it reads from.
  * Fails with CORBEL_OUT_OF_RANGE if the point is not in the domain. */

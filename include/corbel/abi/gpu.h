@@ -82,27 +82,27 @@ typedef struct corbel_gpu_place {
 
 /* As in corbel_put_strided, but no stride is negative. With rank 0 it is one run of bytes. A pitched copy has a row as
  * its element, and a dimension whose strides are the pitches. */
-typedef struct corbel_gpu_transfer {
+typedef struct corbel_gpu_copy_layout {
   size_t size; /* of this struct */
   corbel_gpu_place target;
   corbel_gpu_place source;
   size_t element_bytes;
-  const corbel_dimension* dimensions;
   int rank;
+  const corbel_dimension* dimensions;
   corbel_site variable; /* the array that it is counted to; null for the name of the block's site */
-} corbel_gpu_transfer;
+} corbel_gpu_copy_layout;
 
 /* Copies after the stream's earlier work, and blocks until that is done. To or from the host it counts as one
  * operation. Between two GPUs it goes through the host; work on the other GPU must then have ended. Fails with
- * CORBEL_BAD_ARGUMENT, before anything is copied, if `transfer` is null or lacks its size; unless one end is a block of
+ * CORBEL_BAD_ARGUMENT, before anything is copied, if `layout` is null or lacks its size; unless one end is a block of
  * the stream's GPU; for a bad rank or stride; and if the two ends overlap. Fails with CORBEL_OUT_OF_RANGE if it reaches
  * beyond a block. */
-CORBEL_API corbel_status corbel_gpu_copy(corbel_gpu_stream stream, const corbel_gpu_transfer* transfer,
+CORBEL_API corbel_status corbel_gpu_copy(corbel_gpu_stream stream, const corbel_gpu_copy_layout* layout,
                                          corbel_site site) CORBEL_NOEXCEPT;
 
 /* As corbel_gpu_copy, but within one GPU or with the host it only starts the copy. The host's memory must be left alone
  * until a wait for the stream has ended. */
-CORBEL_API corbel_status corbel_gpu_start_copy(corbel_gpu_stream stream, const corbel_gpu_transfer* transfer,
+CORBEL_API corbel_status corbel_gpu_start_copy(corbel_gpu_stream stream, const corbel_gpu_copy_layout* layout,
                                                corbel_site site) CORBEL_NOEXCEPT;
 
 #endif

@@ -44,7 +44,7 @@ enum {
 };
 
 typedef struct corbel_kernel_source {
-  size_t size; /* of this struct; it may be larger than the library's, if all that the library lacks is zero */
+  size_t size; /* of this struct */
   /* A C++ lambda without its brackets: "(int64_t i, auto y, int n) { y(i) *= n; }". It has a parameter for each
    * dimension, and then one for each item. */
   const char* text;

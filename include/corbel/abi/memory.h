@@ -47,7 +47,7 @@ CORBEL_API corbel_status corbel_region_create(corbel_region** region, corbel_sit
 
 /* As corbel_allocate_aligned, but the region owns the block: do not free or resize it. Several threads may allocate
  * from one region at once. Also fails with CORBEL_BAD_ARGUMENT for a null region. */
-CORBEL_API corbel_status corbel_region_allocate(corbel_region* region, void** block, size_t bytes, size_t alignment,
+CORBEL_API corbel_status corbel_region_allocate(void** block, corbel_region* region, size_t bytes, size_t alignment,
                                                 corbel_site site) CORBEL_NOEXCEPT;
 
 /* Frees the region and all its blocks. No other call may be using it. Does nothing when corbel_deallocate would. */
@@ -65,7 +65,7 @@ typedef struct corbel_memory_usage {
 
 /* Fills in the first `usage->size` bytes of `*usage` for this locale. It visits every site, so keep it out of inner
  * loops. Fails with CORBEL_BAD_ARGUMENT if `usage` is null or its size is not set. */
-CORBEL_API corbel_status corbel_get_memory_usage(corbel_memory_usage* usage) CORBEL_NOEXCEPT;
+CORBEL_API corbel_status corbel_memory_describe(corbel_memory_usage* usage) CORBEL_NOEXCEPT;
 
 /* Gives this locale's retained memory back to the system now, instead of within two seconds. Only the small caches of
  * other threads that are running stay. Does nothing unless Corbel is running. */

@@ -12,7 +12,7 @@ typedef struct corbel_per_locale {
 
 /* Each runs as a task on the instance's locale, and may block. `argument` is aligned to 16. */
 typedef corbel_status (*corbel_build_fn)(void* instance, const void* argument, size_t bytes);
-typedef void (*corbel_unbuild_fn)(void* instance);
+typedef void (*corbel_destroy_fn)(void* instance);
 
 /* On every locale, allocates `bytes` of zeros, counted to `site`, and calls `build` on them unless that is null.
  * `alignment` is a power of two. Called by one task, of any locale; blocks it, not its worker. From any thread.
@@ -20,7 +20,7 @@ typedef void (*corbel_unbuild_fn)(void* instance);
  * the status of the lowest locale whose `build` failed. The instances that were built are then destroyed again, and
  * `*made` is all zero. Also fails with CORBEL_BAD_STATE where communication is forbidden. */
 CORBEL_API corbel_status corbel_per_locale_create(corbel_per_locale* made, size_t bytes, size_t alignment,
-                                                  corbel_build_fn build, corbel_unbuild_fn unbuild,
+                                                  corbel_build_fn build, corbel_destroy_fn destroy,
                                                   const void* argument, size_t argument_bytes,
                                                   corbel_site site) CORBEL_NOEXCEPT;
 
@@ -30,7 +30,7 @@ CORBEL_API corbel_status corbel_per_locale_create(corbel_per_locale* made, size_
 CORBEL_API corbel_status corbel_per_locale_get(const corbel_per_locale* name, void** instance,
                                                corbel_site site) CORBEL_NOEXCEPT;
 
-/* On every locale, calls `unbuild` unless that was null, and frees the instance, which nothing may be using. Called
+/* On every locale, calls `destroy` unless that was null, and frees the instance, which nothing may be using. Called
  * once, by a task of any locale; blocks it, not its worker. Fails as corbel_per_locale_get, and with CORBEL_BAD_STATE
  * where communication is forbidden; the instances then live on. */
 CORBEL_API corbel_status corbel_per_locale_destroy(corbel_per_locale name, corbel_site site) CORBEL_NOEXCEPT;

@@ -41,8 +41,9 @@ CORBEL_API corbel_status corbel_fast_on(int locale, corbel_remote_fn handler, co
 /* As corbel_on, once on every locale and all at the same time. When all have ended, `receive` is given the replies that
  * are not empty, in the order of the locales, even if some bodies failed. Of several failures, that of the lowest
  * locale is returned; a body's comes before one of `receive`, and CORBEL_ABANDONED after a body's other failures. */
-CORBEL_API corbel_status corbel_on_all(corbel_remote_fn body, const void* argument, size_t bytes,
-                                       corbel_receive_fn receive, void* context, corbel_site site) CORBEL_NOEXCEPT;
+CORBEL_API corbel_status corbel_coforall_locales(corbel_remote_fn body, const void* argument, size_t bytes,
+                                                 corbel_receive_fn receive, void* context,
+                                                 corbel_site site) CORBEL_NOEXCEPT;
 
 /* Begins `body` on `locale` as a task of `scope`, whose join waits for it and gets its error. The argument is copied.
  * `receive`, unless it is null or the reply is empty, runs as a handler of this locale before the task counts as ended.

@@ -17,7 +17,7 @@ CORBEL_API corbel_site corbel_site_at(const char* file, uint32_t line, const cha
 CORBEL_API corbel_site corbel_site_named(corbel_site site, const char* name) CORBEL_NOEXCEPT;
 
 /* The site of the line on which it is written, looked up once. For use inside a function. */
-#define CORBEL_HERE                                                                                    \
+#define CORBEL_SITE                                                                                    \
   __extension__({                                                                                      \
     static corbel_site corbel_cached_site_;                                                            \
     /* Relaxed: every thread would store the same handle, and a handle is a number, not an address. */ \

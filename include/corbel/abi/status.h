@@ -46,7 +46,8 @@ enum {
   CORBEL_STOPPED = -11,
   CORBEL_FAILED = -12,
   CORBEL_ABANDONED = -13,
-  CORBEL_GPU_ERROR = -14 /* a GPU's driver or compiler failed */
+  CORBEL_GPU_ERROR = -14,   /* a GPU's driver or compiler failed */
+  CORBEL_CHECK_FAILED = -15 /* a leak check or a budget does not hold; the message lists the lines */
 };
 
 /* What is known about a failure. Corbel owns it, and may add fields at the end. */

@@ -62,14 +62,14 @@ CORBEL_API int corbel_this_worker(void) CORBEL_NOEXCEPT;
 CORBEL_API int corbel_num_workers(void) CORBEL_NOEXCEPT;
 
 /* A key to task-local storage that no other call has returned. Also before corbel_init. Never blocks. */
-CORBEL_API uint64_t corbel_task_key(void) CORBEL_NOEXCEPT;
+CORBEL_API uint64_t corbel_task_local_key(void) CORBEL_NOEXCEPT;
 
 /* The calling task's value for `key`, or null. A new task has no values. Never blocks. */
-CORBEL_API void* corbel_task_get(uint64_t key) CORBEL_NOEXCEPT;
+CORBEL_API void* corbel_task_local_get(uint64_t key) CORBEL_NOEXCEPT;
 
 /* Sets the calling task's value for `key`. `release`, unless null, is called with the value when another replaces it or
  * the task ends, before the task is joined. If the call fails, nothing is stored or released. Blocks only if `release`
  * does. */
-CORBEL_API corbel_status corbel_task_set(uint64_t key, void* value, void (*release)(void* value)) CORBEL_NOEXCEPT;
+CORBEL_API corbel_status corbel_task_local_set(uint64_t key, void* value, void (*release)(void* value)) CORBEL_NOEXCEPT;
 
 #endif

@@ -1,5 +1,5 @@
 /* For a back end that builds its own waits from atomics and sleeps: tells `corbel tasks` what they are for.
- * <corbel/corbel.h> does not include this file. */
+ * Include <corbel/corbel.h> instead of this file. */
 #ifndef CORBEL_ABI_WAIT_NOTE_H
 #define CORBEL_ABI_WAIT_NOTE_H
 

@@ -272,7 +272,7 @@ struct each_kernel_chunk {
 template <class Kernel, class Indices, class... Items>
 void run_local_kernel(const Indices& indices, schedule how, site where, const Items&... items) {
   const auto points = detail::walk_of(indices);
-  const corbel_loop loop = how.over(points.positions());
+  const corbel_loop loop = detail::loop_over(how, points.positions());
   [[maybe_unused]] const int parts = corbel_loop_parts(&loop);
   using keepers = std::tuple<local_keeper<Items>...>;
   struct alignas(64) frame {

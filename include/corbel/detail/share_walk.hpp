@@ -223,7 +223,7 @@ inline void run_scheduled(const corbel_loop& loop, corbel_chunk_fn run, void* co
 template <class Walk, class Body, class... Items>
 void run_share(const corbel_share* share, schedule how, const Body& body, site where, const Items&... items) {
   using walker = share_walker<Walk, Body, Items...>;
-  const corbel_loop loop = how.over({0, corbel_share_size(share)});
+  const corbel_loop loop = detail::loop_over(how, {0, corbel_share_size(share)});
   typename walker::view_list room;
   if constexpr ((is_view_slot<Items> && ...)) {
     struct alignas(64) frame {

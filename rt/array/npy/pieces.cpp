@@ -103,7 +103,7 @@ std::vector<region> regions_of(const header& file, const layout& indices) {
   for (int locale = owners.lowest; locale <= owners.highest; ++locale) {
     corbel_index_set own{};
     own.size = sizeof own;
-    require_ok(corbel_domain_indices(&domain, locale, &own));
+    require_ok(corbel_domain_describe(&domain, locale, &own));
     if (own.count == 0) continue;
     file_box& box = regions.emplace_back(region{locale, {}}).box;
     for (std::size_t d = 0; d < file.rank; ++d) {

@@ -9,7 +9,7 @@
 #include "rt/comm/access/unordered.hpp"
 #include "rt/comm/network.hpp"
 
-struct corbel_transfer_state {
+struct corbel_transfer_s {
   corbel::rt::comm::flight open;
 };
 
@@ -52,7 +52,7 @@ corbel_status performance::give_up() noexcept {
 
 corbel_status performance::conclude(bool has_result) noexcept {
   // Without memory for a handle, the operation is finished here.
-  if (is_handle(how_) && !own_.is_empty()) *how_ = new (std::nothrow) corbel_transfer_state{std::move(own_)};
+  if (is_handle(how_) && !own_.is_empty()) *how_ = new (std::nothrow) corbel_transfer_s{std::move(own_)};
   if (error_ptr failed = own_.finish()) return raise(std::move(failed));
   if (call_.bytes == 0) return CORBEL_OK;
   if (unordered_ != nullptr && has_result) unordered_->note_result(call_.name, call_.site);
@@ -75,14 +75,14 @@ corbel_status corbel_transfer_wait(corbel_transfer handle) noexcept {
   if (handle == nullptr) return CORBEL_OK;
   // No answer comes any more, so the parts cannot be freed.
   if (!is_running()) return fail_not_running("corbel_transfer_wait");
-  error_ptr failed = std::unique_ptr<corbel_transfer_state>(handle)->open.finish();
+  error_ptr failed = std::unique_ptr<corbel_transfer_s>(handle)->open.finish();
   return failed ? raise(std::move(failed)) : CORBEL_OK;
 }
 
 void corbel_transfer_drop(corbel_transfer handle) noexcept {
   using namespace corbel::rt;
   if (handle == nullptr || !is_running()) return;
-  error_ptr failed = std::unique_ptr<corbel_transfer_state>(handle)->open.finish();
+  error_ptr failed = std::unique_ptr<corbel_transfer_s>(handle)->open.finish();
   if (!failed) return;
   if (task::running_handler != task::unmarked) fatal({failed->message()});
   comm::own_unordered().open.keep_if_first(std::move(failed));

@@ -197,16 +197,14 @@ corbel_status transfer_indexed(const access_call& call, const void* buffer, std:
 namespace comm = corbel::rt::comm;
 namespace telemetry = corbel::rt::telemetry;
 
-corbel_status corbel_put_strided(corbel_gptr target, const void* source, size_t element_bytes,
-                                 const corbel_dimension* dimensions, int rank, corbel_transfer* how,
-                                 corbel_site site) noexcept {
+corbel_status corbel_put_strided(corbel_gptr target, const void* source, size_t element_bytes, int rank,
+                                 const corbel_dimension* dimensions, corbel_transfer* how, corbel_site site) noexcept {
   return comm::transfer_strided(comm::call_for("put_strided", telemetry::operation::put, target, site), source,
                                 element_bytes, dimensions, rank, how);
 }
 
-corbel_status corbel_get_strided(void* target, corbel_gptr source, size_t element_bytes,
-                                 const corbel_dimension* dimensions, int rank, corbel_transfer* how,
-                                 corbel_site site) noexcept {
+corbel_status corbel_get_strided(void* target, corbel_gptr source, size_t element_bytes, int rank,
+                                 const corbel_dimension* dimensions, corbel_transfer* how, corbel_site site) noexcept {
   return comm::transfer_strided(comm::call_for("get_strided", telemetry::operation::get, source, site), target,
                                 element_bytes, dimensions, rank, how);
 }

@@ -16,7 +16,7 @@
 namespace corbel::rt::comm {
 namespace {
 
-const std::uint64_t unordered_key = corbel_task_key();
+const std::uint64_t unordered_key = corbel_task_local_key();
 
 error_ptr complete(unordered_operations& own) noexcept {
   error_ptr failed = own.open.finish();
@@ -60,13 +60,13 @@ void at_end_of_task(void* value) noexcept {
 
 unordered_operations* find_unordered() noexcept {
   if (task::running_handler != task::unmarked) return nullptr;
-  return static_cast<unordered_operations*>(corbel_task_get(unordered_key));
+  return static_cast<unordered_operations*>(corbel_task_local_get(unordered_key));
 }
 
 unordered_operations& own_unordered() {
   if (unordered_operations* const found = find_unordered()) return *found;
   auto made = std::make_unique<unordered_operations>();
-  if (corbel_task_set(unordered_key, made.get(), at_end_of_task) != CORBEL_OK) throw std::bad_alloc();
+  if (corbel_task_local_set(unordered_key, made.get(), at_end_of_task) != CORBEL_OK) throw std::bad_alloc();
   return *made.release();
 }
 

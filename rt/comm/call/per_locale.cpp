@@ -20,7 +20,7 @@ struct instance_entry {
   std::atomic<std::uint64_t> generation{0};
   // Constant while the instance lives.
   void* instance = nullptr;
-  corbel_unbuild_fn unbuild = nullptr;
+  corbel_destroy_fn unbuild = nullptr;
 };
 
 constinit name_table<instance_entry> instances;
@@ -46,7 +46,7 @@ corbel_status make_instance(const void* argument, std::size_t bytes, corbel_repl
     const auto plan = start_of<instance_plan>(argument, bytes);
     const auto build = reinterpret_cast<corbel_build_fn>(from_code(plan.build));
     instance_entry& entry = instances.entry_for(plan.name);
-    entry.unbuild = reinterpret_cast<corbel_unbuild_fn>(from_code(plan.unbuild));
+    entry.unbuild = reinterpret_cast<corbel_destroy_fn>(from_code(plan.unbuild));
     corbel_status status = corbel_allocate_zeroed(
         &entry.instance, plan.bytes, plan.alignment,
         telemetry::handle_of(telemetry::site_of_kind(site_of_call(reply), telemetry::site_kind::per_locale)));
@@ -108,7 +108,7 @@ corbel_status drop_instances(const global_name& name, telemetry::site_id site) n
 namespace rt = corbel::rt;
 
 corbel_status corbel_per_locale_create(corbel_per_locale* made, size_t bytes, size_t alignment, corbel_build_fn build,
-                                       corbel_unbuild_fn unbuild, const void* argument, size_t argument_bytes,
+                                       corbel_destroy_fn destroy, const void* argument, size_t argument_bytes,
                                        corbel_site site) noexcept {
   using namespace rt::comm;
   if (made == nullptr || (argument == nullptr && argument_bytes != 0)) {
@@ -120,7 +120,7 @@ corbel_status corbel_per_locale_create(corbel_per_locale* made, size_t bytes, si
   if (const corbel_status refused = may_call_all(where); refused != CORBEL_OK) return refused;
   return rt::guarded([&]() -> corbel_status {
     const code_ref build_code = to_code(reinterpret_cast<const void*>(build));
-    const code_ref unbuild_code = to_code(reinterpret_cast<const void*>(unbuild));
+    const code_ref unbuild_code = to_code(reinterpret_cast<const void*>(destroy));
     const instance_plan plan{instances.new_name(where), bytes, alignment, 0, build_code, unbuild_code};
     const corbel_status status = rt::guarded([&] {
       rt::byte_writer request;

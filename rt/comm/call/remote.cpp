@@ -165,8 +165,8 @@ corbel_status corbel_fast_on(int locale, corbel_remote_fn handler, const void* a
   return rt::comm::on_one(rt::comm::run_as::handler, locale, handler, argument, bytes, {receive, context}, site);
 }
 
-corbel_status corbel_on_all(corbel_remote_fn body, const void* argument, size_t bytes, corbel_receive_fn receive,
-                            void* context, corbel_site site) noexcept {
+corbel_status corbel_coforall_locales(corbel_remote_fn body, const void* argument, size_t bytes,
+                                      corbel_receive_fn receive, void* context, corbel_site site) noexcept {
   return rt::guarded([&] {
     const rt::comm::call what = rt::comm::make_call(body, argument, bytes, site);
     return rt::comm::on_range(0, rt::process.locales, what, receive, context);

@@ -30,7 +30,7 @@ void forget(block_table& table) noexcept {
   all_blocks.remove(table);
 }
 
-corbel_blocks allocate_blocks(collective& call, std::uint64_t team_id, std::size_t bytes, std::size_t alignment) {
+corbel_team_blocks allocate_blocks(collective& call, std::uint64_t team_id, std::size_t bytes, std::size_t alignment) {
   void* address = nullptr;
   const telemetry::site_id site = telemetry::site_of_kind(call.site(), telemetry::site_kind::team);
   const corbel_status status = corbel_allocate_zeroed(&address, bytes, alignment, telemetry::handle_of(site));
@@ -60,7 +60,7 @@ corbel_blocks allocate_blocks(collective& call, std::uint64_t team_id, std::size
   return {id};
 }
 
-void deallocate_blocks(collective& call, std::uint64_t team_id, corbel_blocks blocks) {
+void deallocate_blocks(collective& call, std::uint64_t team_id, corbel_team_blocks blocks) {
   block_table* const table = all_blocks.find(blocks.opaque);
   call.call().detail = blocks.opaque;
   call.require(table != nullptr && table->team == team_id,
@@ -85,7 +85,7 @@ void deallocate_blocks(collective& call, std::uint64_t team_id, corbel_blocks bl
 
 namespace teams = corbel::rt::comm::teams;
 
-corbel_status corbel_team_allocate(corbel_team team, size_t bytes, size_t alignment, corbel_blocks* made,
+corbel_status corbel_team_allocate(corbel_team_blocks* made, corbel_team team, size_t bytes, size_t alignment,
                                    corbel_site site) noexcept {
   if (made != nullptr) *made = {};
   return teams::run_collective(team, teams::call_kind::allocate, site, [&](teams::collective& call) {
@@ -95,14 +95,14 @@ corbel_status corbel_team_allocate(corbel_team team, size_t bytes, size_t alignm
   });
 }
 
-corbel_gptr corbel_blocks_at(corbel_blocks blocks, int rank) noexcept {
+corbel_gptr corbel_team_blocks_at(corbel_team_blocks blocks, int rank) noexcept {
   const teams::block_table* const table = teams::all_blocks.find(blocks.opaque);
   if (table == nullptr || static_cast<size_t>(rank) >= table->by_rank.size()) [[unlikely]]
     return {};
   return teams::at(table->by_rank, rank).start;
 }
 
-corbel_status corbel_team_deallocate(corbel_team team, corbel_blocks blocks, corbel_site site) noexcept {
+corbel_status corbel_team_deallocate(corbel_team team, corbel_team_blocks blocks, corbel_site site) noexcept {
   return teams::run_collective(team, teams::call_kind::deallocate, site, [&](teams::collective& call) {
     teams::deallocate_blocks(call, team.opaque, blocks);
     return CORBEL_OK;

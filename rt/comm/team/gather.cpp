@@ -185,7 +185,7 @@ void all_gather(collective& call, bytes_in own, void* all, const std::size_t* si
 
 namespace teams = corbel::rt::comm::teams;
 
-corbel_status corbel_team_gather(corbel_team team, const void* source, size_t bytes, void* target, const size_t* sizes,
+corbel_status corbel_team_gather(corbel_team team, void* target, const size_t* sizes, const void* source, size_t bytes,
                                  int root, corbel_site site) noexcept {
   return teams::run_collective(team, teams::call_kind::gather, site, [&](teams::collective& call) {
     call.set_root(root);
@@ -201,8 +201,8 @@ corbel_status corbel_team_gather(corbel_team team, const void* source, size_t by
   });
 }
 
-corbel_status corbel_team_all_gather(corbel_team team, const void* source, size_t bytes, void* target,
-                                     const size_t* sizes, corbel_site site) noexcept {
+corbel_status corbel_team_all_gather(corbel_team team, void* target, const size_t* sizes, const void* source,
+                                     size_t bytes, corbel_site site) noexcept {
   return teams::run_collective(team, teams::call_kind::all_gather, site, [&](teams::collective& call) {
     call.require_buffer(source, bytes);
     teams::all_gather(call, {static_cast<const std::byte*>(source), bytes}, target, sizes);
@@ -210,8 +210,8 @@ corbel_status corbel_team_all_gather(corbel_team team, const void* source, size_
   });
 }
 
-corbel_status corbel_team_all_to_all(corbel_team team, const void* source, const size_t* source_sizes, void* target,
-                                     const size_t* target_sizes, corbel_site site) noexcept {
+corbel_status corbel_team_all_to_all(corbel_team team, void* target, const size_t* target_sizes, const void* source,
+                                     const size_t* source_sizes, corbel_site site) noexcept {
   return teams::run_collective(team, teams::call_kind::all_to_all, site, [&](teams::collective& call) {
     call.require(source_sizes != nullptr && target_sizes != nullptr, "a list of sizes is null");
     const teams::parts_in from(call, static_cast<const std::byte*>(source),

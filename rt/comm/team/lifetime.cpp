@@ -75,9 +75,9 @@ corbel_team split(collective& call, std::int64_t colour, std::int64_t key) {
 namespace rt = corbel::rt;
 namespace teams = corbel::rt::comm::teams;
 
-corbel_status corbel_team_make(const int* locales, int count, corbel_team* made, corbel_site site) noexcept {
+corbel_status corbel_team_create(corbel_team* made, const int* locales, int count, corbel_site site) noexcept {
   if (made != nullptr) *made = {};
-  if (!rt::is_running()) return rt::fail_not_running("corbel_team_make");
+  if (!rt::is_running()) return rt::fail_not_running("corbel_team_create");
   const std::span<const int> list(locales, locales != nullptr ? static_cast<size_t>(std::max(count, 0)) : 0);
   return rt::guarded([&] {
     const corbel_team founders = teams::founders_of(list, rt::telemetry::id_of(site));
@@ -89,7 +89,7 @@ corbel_status corbel_team_make(const int* locales, int count, corbel_team* made,
   });
 }
 
-corbel_status corbel_team_split(corbel_team team, int64_t colour, int64_t key, corbel_team* made,
+corbel_status corbel_team_split(corbel_team* made, corbel_team team, int64_t colour, int64_t key,
                                 corbel_site site) noexcept {
   if (made != nullptr) *made = {};
   return teams::run_collective(team, teams::call_kind::split, site, [&](teams::collective& call) {
@@ -99,9 +99,9 @@ corbel_status corbel_team_split(corbel_team team, int64_t colour, int64_t key, c
   });
 }
 
-corbel_status corbel_team_free(corbel_team team, corbel_site site) noexcept {
+corbel_status corbel_team_destroy(corbel_team team, corbel_site site) noexcept {
   const corbel_status status = teams::run_collective(team, teams::call_kind::free, site, [&](teams::collective& call) {
-    call.require(team.opaque != teams::world_id, "the world cannot be freed");
+    call.require(team.opaque != teams::world_id, "the world cannot be destroyed");
     call.require(call.of().allocations == 0, "the team still has blocks\n  Deallocate them first.");
     call.meet();
     teams::meeting::stop_sharing(call.of(), call.site());

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <optional>
 
+#include "rt/base/sized_struct.hpp"
 #include "rt/comm/access/atomic_word.hpp"
 #include "rt/comm/team/collective.hpp"
 
@@ -152,8 +153,8 @@ void scan(collective& call, bytes_in source, std::byte* target, combiner& how) {
 
 // Checks the reduction, and writes it into the call's signature.
 combiner combiner_for(collective& call, const corbel_reduction* how) {
-  call.require(how != nullptr && how->size >= sizeof(corbel_reduction),
-               "the reduction is null, or its size is not set");
+  call.require(is_understood(how),
+               "the reduction is null, lacks its size, or sets a field that only a newer Corbel has");
   signature& agreed = call.call();
   if (how->combine != nullptr) {
     call.require(how->element_bytes != 0, "the reduction's element_bytes is zero");
@@ -216,22 +217,22 @@ void all_reduce(collective& call, const std::byte* source, bytes_out target, com
 
 namespace teams = corbel::rt::comm::teams;
 
-corbel_status corbel_team_reduce(corbel_team team, const void* source, void* target, size_t count,
+corbel_status corbel_team_reduce(corbel_team team, void* target, const void* source, size_t count,
                                  const corbel_reduction* how, int root, corbel_site site) noexcept {
   return teams::run_reduction(team, teams::call_kind::reduce, source, target, count, how, root, site);
 }
 
-corbel_status corbel_team_all_reduce(corbel_team team, const void* source, void* target, size_t count,
+corbel_status corbel_team_all_reduce(corbel_team team, void* target, const void* source, size_t count,
                                      const corbel_reduction* how, corbel_site site) noexcept {
   return teams::run_reduction(team, teams::call_kind::all_reduce, source, target, count, how, 0, site);
 }
 
-corbel_status corbel_team_inclusive_scan(corbel_team team, const void* source, void* target, size_t count,
+corbel_status corbel_team_inclusive_scan(corbel_team team, void* target, const void* source, size_t count,
                                          const corbel_reduction* how, corbel_site site) noexcept {
   return teams::run_reduction(team, teams::call_kind::inclusive_scan, source, target, count, how, 0, site);
 }
 
-corbel_status corbel_team_exclusive_scan(corbel_team team, const void* source, void* target, size_t count,
+corbel_status corbel_team_exclusive_scan(corbel_team team, void* target, const void* source, size_t count,
                                          const corbel_reduction* how, corbel_site site) noexcept {
   return teams::run_reduction(team, teams::call_kind::exclusive_scan, source, target, count, how, 0, site);
 }

@@ -55,8 +55,8 @@ const char* hidden_difference(call_kind kind) noexcept {
 
 const char* name_of(call_kind kind) noexcept {
   constexpr std::array names{"barrier",        "broadcast", "reduce",     "all_reduce", "inclusive_scan",
-                             "exclusive_scan", "gather",    "all_gather", "all_to_all", "make",
-                             "split",          "free",      "allocate",   "deallocate"};
+                             "exclusive_scan", "gather",    "all_gather", "all_to_all", "create",
+                             "split",          "destroy",   "allocate",   "deallocate"};
   return name_in(names, static_cast<std::size_t>(kind));
 }
 

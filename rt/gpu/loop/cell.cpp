@@ -43,12 +43,12 @@ void move_current(device& on, const replica& from, const replica& to, std::size_
       dimensions[d] = {static_cast<std::size_t>(each.count(d)), target_strides[d], source_strides[d]};
     }
     start_copy(*on.main_stream,
-               {sizeof(corbel_gpu_transfer),
+               {sizeof(corbel_gpu_copy_layout),
                 {to.memory.get(), nullptr, offset_in(to.held, each, element_bytes)},
                 {from.memory.get(), nullptr, offset_in(from.held, each, element_bytes)},
                 element_bytes,
-                dimensions.data(),
                 max_rank,
+                dimensions.data(),
                 nullptr},
                site, false);
   }
@@ -150,8 +150,8 @@ void cell::copy(device& with, const lattice& elements, bool is_upload, site_id s
   const corbel_gpu_place gpu_end{own.memory.get(), nullptr, static_cast<std::size_t>(first)};
   const corbel_gpu_place host_end{nullptr, elements.first, 0};
   start_copy(*with.main_stream,
-             {sizeof(corbel_gpu_transfer), is_upload ? gpu_end : host_end, is_upload ? host_end : gpu_end,
-              element_bytes, dimensions.data(), static_cast<int>(rank), telemetry::handle_of(variable)},
+             {sizeof(corbel_gpu_copy_layout), is_upload ? gpu_end : host_end, is_upload ? host_end : gpu_end,
+              element_bytes, static_cast<int>(rank), dimensions.data(), telemetry::handle_of(variable)},
              site, is_awaited);
 }
 

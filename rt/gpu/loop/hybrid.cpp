@@ -9,6 +9,7 @@
 #include <functional>
 
 #include "rt/array/outcome.hpp"
+#include "rt/base/sized_struct.hpp"
 #include "rt/base/thread.hpp"
 #include "rt/gpu/loop/kernel_loop.hpp"
 #include "rt/gpu/loop/numbers.hpp"
@@ -182,11 +183,11 @@ void run_hybrid(const corbel_hybrid_loop& loop, corbel_site site) {
 corbel_status corbel_forall_hybrid(const corbel_hybrid_loop* loop, corbel_site site) noexcept {
   using namespace corbel::rt;
   return array::attempt("a loop with a CPU share", [&] {
-    if (loop == nullptr || loop->size < sizeof *loop || loop->share == nullptr || loop->cpu_body == nullptr ||
+    if (!is_understood(loop)) throw failure(CORBEL_BAD_ARGUMENT, std::string("a corbel_hybrid_loop ") + not_understood);
+    if (loop->share == nullptr || loop->cpu_body == nullptr ||
         (loop->gpu_body == nullptr) == (loop->kernel == nullptr)) {
-      throw failure(
-          CORBEL_BAD_ARGUMENT,
-          "a hybrid loop needs a share, a body for the workers, a body or a kernel for the GPUs, and its size set");
+      throw failure(CORBEL_BAD_ARGUMENT,
+                    "a hybrid loop needs a share, a body for the workers, and a body or a kernel for the GPUs");
     }
     if (loop->cpu_share != CORBEL_AUTOMATIC_SHARE && !(loop->cpu_share >= 0 && loop->cpu_share <= 100)) {
       throw failure(CORBEL_BAD_ARGUMENT, "a CPU share is a percentage, from 0 to 100");

@@ -120,7 +120,7 @@ class kernel_start {
   }
 
   void copy(corbel_gpu_place target, corbel_gpu_place source, std::size_t bytes) {
-    start_copy(on_, {sizeof(corbel_gpu_transfer), target, source, bytes, nullptr, 0, nullptr}, site_, false);
+    start_copy(on_, {sizeof(corbel_gpu_copy_layout), target, source, bytes, 0, nullptr, nullptr}, site_, false);
   }
 
   void add_item(argument_list& list, std::size_t k) {

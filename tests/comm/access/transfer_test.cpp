@@ -223,8 +223,8 @@ TEST(strided, agrees_with_its_definition_for_random_shapes_of_each_rank) {
       const std::size_t way = random();
       ASSERT_EQ(complete(way,
                          [&](corbel_transfer* how) {
-                           return corbel_put_strided((first + to).handle(), source.data() + from, element, shape.data(),
-                                                     static_cast<int>(rank), how, nullptr);
+                           return corbel_put_strided((first + to).handle(), source.data() + from, element,
+                                                     static_cast<int>(rank), shape.data(), how, nullptr);
                          }),
                 CORBEL_OK);
       copy_by_definition(expected.data() + to, source.data() + from, element, shape);
@@ -235,8 +235,8 @@ TEST(strided, agrees_with_its_definition_for_random_shapes_of_each_rank) {
       bytes wanted(room);
       ASSERT_EQ(complete(way,
                          [&](corbel_transfer* how) {
-                           return corbel_get_strided(got.data() + from, (first + to).handle(), element, shape.data(),
-                                                     static_cast<int>(rank), how, nullptr);
+                           return corbel_get_strided(got.data() + from, (first + to).handle(), element,
+                                                     static_cast<int>(rank), shape.data(), how, nullptr);
                          }),
                 CORBEL_OK);
       copy_by_definition(wanted.data() + from, expected.data() + to, element, shape);
@@ -268,8 +268,8 @@ TEST(strided, moves_a_large_block_of_rows_whole_and_nothing_between_them) {
   const corbel_dimension back{rows, 8 * width, 8 * (width + 1)};
   std::vector<std::int64_t> got(sent.size());
   const corbel_gptr first = block.ptr().handle();
-  ASSERT_EQ(corbel_put_strided(first, sent.data(), 8 * width, &out, 1, CORBEL_BLOCKING, nullptr), CORBEL_OK);
-  ASSERT_EQ(corbel_get_strided(got.data(), first, 8 * width, &back, 1, CORBEL_BLOCKING, nullptr), CORBEL_OK);
+  ASSERT_EQ(corbel_put_strided(first, sent.data(), 8 * width, 1, &out, CORBEL_BLOCKING, nullptr), CORBEL_OK);
+  ASSERT_EQ(corbel_get_strided(got.data(), first, 8 * width, 1, &back, CORBEL_BLOCKING, nullptr), CORBEL_OK);
   block.ptr().get(whole);
   EXPECT_TRUE(whole == expected);
   EXPECT_TRUE(got == sent);
@@ -310,7 +310,7 @@ TEST(strided, refuses_bad_shapes_as_does_indexed) {
   const remote_block<std::int64_t> block(last_locale(), 2);
   std::array<std::int64_t, 2> two{1, 2};
   const auto put = [&](const std::vector<corbel_dimension>& shape) {
-    return corbel_put_strided(block.ptr().handle(), two.data(), 8, shape.data(), static_cast<int>(shape.size()),
+    return corbel_put_strided(block.ptr().handle(), two.data(), 8, static_cast<int>(shape.size()), shape.data(),
                               CORBEL_BLOCKING, nullptr);
   };
   const auto get = [&](std::int64_t index) {

@@ -16,7 +16,7 @@ using testing::HasSubstr;
 std::uint64_t live_bytes() {
   corbel_memory_usage usage{};
   usage.size = sizeof usage;
-  EXPECT_EQ(corbel_get_memory_usage(&usage), CORBEL_OK);
+  EXPECT_EQ(corbel_memory_describe(&usage), CORBEL_OK);
   return usage.live;
 }
 

@@ -89,7 +89,7 @@ bool has_seed_of(teams::verb verb) {
 
 void damage_collectives(std::uint64_t rounds, std::uint64_t seed) {
   corbel_team noted{};
-  must_succeed(corbel_team_split(corbel_world(), 0, 0, &noted, nullptr));
+  must_succeed(corbel_team_split(&noted, corbel_world(), 0, 0, nullptr));
   // The first meeting agrees on the host's shared memory.
   must_succeed(corbel_team_barrier(noted, nullptr));
   team_with_bad_notes = noted.opaque;
@@ -136,7 +136,7 @@ void meet_in_every_way() {
     // The reminder of a team that is being made lists its locales.
     if (here == 0) corbel_sleep(lateness);
     corbel_team made{};
-    must_succeed(corbel_team_make(std::array{2, 0, 1}.data(), 3, &made, nullptr));
+    must_succeed(corbel_team_create(&made, std::array{2, 0, 1}.data(), 3, nullptr));
     has_both =
         static_cast<int>(has_seed_of(teams::verb::reminder) && (has_seed_of(teams::verb::wake) || !has_near_member));
     must_succeed(corbel_team_broadcast(world, &has_both, sizeof has_both, 0, nullptr));

@@ -117,7 +117,7 @@ TEST(reduce, sums_at_any_size_also_in_place) {
       }
       numbers own = marks(all.rank(), count);
       numbers result(all.rank() == root ? count : 0);
-      all.reduce(own, result, std::plus<>(), root);
+      all.reduce(result, own, std::plus<>(), root);
       verify(all.rank() != root || result == expected);
       all.all_reduce(own, own, std::plus<>());
       verify(own == expected);
@@ -133,7 +133,7 @@ TEST(reduce, keeps_the_order_of_ranks_for_the_programs_function) {
       const std::vector<affine> expected = maps(0, all.size(), count);
       std::vector<affine> own = maps(all.rank(), all.rank() + 1, count);
       std::vector<affine> result(count);
-      all.all_reduce(own, result, compose);
+      all.all_reduce(result, own, compose);
       verify(result == expected);
       all.reduce(own, own, compose, all.size() / 2);
       verify(own == (all.rank() == all.size() / 2 ? expected : maps(all.rank(), all.rank() + 1, count)));
@@ -180,7 +180,7 @@ TEST(scan, combines_the_lower_ranks_in_order) {
     for (const std::size_t count : {0U, 1U, 23'000U}) {
       std::vector<affine> own = maps(rank, rank + 1, count);
       std::vector<affine> result(count);
-      all.inclusive_scan(own, result, compose);
+      all.inclusive_scan(result, own, compose);
       verify(result == maps(0, rank + 1, count));
       all.exclusive_scan(own, own, compose);
       verify(own == maps(0, std::max(rank, 1), count));
@@ -198,13 +198,13 @@ TEST(gather, puts_equal_parts_in_the_order_of_ranks) {
       numbers expected;
       for (int rank = 0; rank < all.size(); ++rank) std::ranges::copy(marks(rank, count), std::back_inserter(expected));
       numbers result(expected.size());
-      all.gather(marks(all.rank(), count), result, 0);
+      all.gather(result, marks(all.rank(), count), 0);
       verify(all.rank() != 0 || result == expected);
       // In place, over what is not zero.
       std::ranges::fill(result, 99);
       const auto own = std::span(result).subspan(static_cast<std::size_t>(all.rank()) * count, count);
       std::ranges::copy(marks(all.rank(), count), own.begin());
-      all.all_gather(own, result);
+      all.all_gather(result, own);
       verify(result == expected);
     }
   });
@@ -232,11 +232,11 @@ TEST(gather, takes_a_count_for_each_member) {
       }
       const numbers own = marks(all.rank(), count_of(all.rank()));
       numbers result(expected.size());
-      all.all_gather(own, result, sizes);
+      all.all_gather(result, sizes, own);
       verify(result == expected);
       const bool is_root = all.rank() == all.size() / 2;
       numbers at_root(is_root ? expected.size() : 0);
-      all.gather(own, at_root, is_root ? sizes : std::vector<std::size_t>(), all.size() / 2);
+      all.gather(at_root, is_root ? sizes : std::vector<std::size_t>(), own, all.size() / 2);
       verify(!is_root || at_root == expected);
     }
   });
@@ -256,9 +256,9 @@ TEST(all_to_all, takes_a_count_for_each_peer) {
       sent_counts.push_back(part(all.rank(), rank).size());
     }
     std::vector<std::size_t> received_counts(sent_counts.size());
-    all.all_to_all(sent_counts, received_counts);
+    all.all_to_all(received_counts, sent_counts);
     numbers received(std::reduce(received_counts.begin(), received_counts.end()));
-    all.all_to_all(sent, sent_counts, received, received_counts);
+    all.all_to_all(received, received_counts, sent, sent_counts);
     verify(received == expected);
   });
 }

@@ -3,7 +3,7 @@
 
 static corbel_status meet(const void* argument, size_t bytes, corbel_reply* reply) {
   (void)argument, (void)bytes, (void)reply;
-  return corbel_team_barrier(corbel_world(), CORBEL_HERE);
+  return corbel_team_barrier(corbel_world(), CORBEL_SITE);
 }
 
 __attribute__((visibility("default"))) const corbel_remote_fn barrier_body = meet;

@@ -18,7 +18,7 @@ TEST(teams, are_made_by_their_members_alone_in_the_given_order) {
     for (int locale = num_locales() - 1; locale >= std::min(1, num_locales() - 1); --locale) list.push_back(locale);
     team made;
     if (here() >= list.back()) {
-      made = team::make(list);
+      made = team::create(list);
       verify(made.size() == std::ssize(list) && made.rank() == num_locales() - 1 - here());
       verify(made.locale_at(0) == list[0] && made.locale_at(made.size()) == -1 && made.rank_of(num_locales()) == -1);
       verify(made.all_gather(here()) == list);
@@ -26,7 +26,7 @@ TEST(teams, are_made_by_their_members_alone_in_the_given_order) {
     const team known = world().broadcast(made, num_locales() - 1);
     if (made) {
       verify(known == made);
-      made.free();
+      made.destroy();
     }
     verify(known.size() == -1 && known.rank() == -1);
     verify_fails(CORBEL_BAD_ARGUMENT, {"barrier at user.cpp:1", "no member"}, [&] { known.barrier(line(1)); });
@@ -42,9 +42,9 @@ TEST(teams, are_split_by_colour_and_ranked_by_key_and_then_by_rank) {
     for (int locale = 2 + here() % 2; locale < num_locales(); locale += 2) expected.push_back(locale);
     if (here() % 2 == 0) expected.push_back(0);
     const team inner = made.split(0);
-    made.free();
+    made.destroy();
     verify(inner.all_gather(here()) == expected);
-    inner.free();
+    inner.destroy();
   });
 }
 
@@ -53,9 +53,9 @@ TEST(teams, of_the_same_locales_are_made_again_and_again_and_never_share_a_handl
     const std::vector<int> list = world().all_gather(here());
     team last;
     for (int round = 0; round < 20; ++round) {
-      const team made = team::make(list);
+      const team made = team::create(list);
       verify(made != last && last.size() == -1 && made.all_reduce(round, std::plus<>()) == round * num_locales());
-      made.free();
+      made.destroy();
       last = made;
     }
   });
@@ -80,25 +80,25 @@ TEST(teams, run_their_collectives_at_once_on_different_tasks_and_threads) {
     coforall(3, use);
     ended.wait();
     guest.join();
-    for (const team each : std::span(all).subspan(1)) each.free();
+    for (const team each : std::span(all).subspan(1)) each.destroy();
   });
 }
 
 TEST(teams, refuse_a_bad_list_and_are_not_freed_while_in_use) {
   verify_fails(CORBEL_BAD_ARGUMENT, {"make at user.cpp:1", "repeats locale 0"},
-               [] { return team::make({0, 0}, line(1)); });
-  verify_fails(CORBEL_BAD_ARGUMENT, {"lacks the caller"}, [] { return team::make({1}); });
-  verify_fails(CORBEL_BAD_ARGUMENT, {"lacks the caller"}, [] { return team::make(std::span<const int>()); });
-  verify_fails(CORBEL_BAD_ARGUMENT, {"unknown locale"}, [] { return team::make({0, num_locales()}); });
-  verify_fails(CORBEL_BAD_ARGUMENT, {"unknown locale -1"}, [] { return team::make({0, -1}); });
+               [] { return team::create({0, 0}, line(1)); });
+  verify_fails(CORBEL_BAD_ARGUMENT, {"lacks the caller"}, [] { return team::create({1}); });
+  verify_fails(CORBEL_BAD_ARGUMENT, {"lacks the caller"}, [] { return team::create(std::span<const int>()); });
+  verify_fails(CORBEL_BAD_ARGUMENT, {"unknown locale"}, [] { return team::create({0, num_locales()}); });
+  verify_fails(CORBEL_BAD_ARGUMENT, {"unknown locale -1"}, [] { return team::create({0, -1}); });
   coforall_locales([] {
-    verify_fails(CORBEL_BAD_ARGUMENT, {"the world cannot be freed"}, [] { world().free(); });
+    verify_fails(CORBEL_BAD_ARGUMENT, {"the world cannot be destroyed"}, [] { world().destroy(); });
     const team made = world().split(0);
     const auto blocks = made.allocate<char>(1);
-    verify_fails(CORBEL_BAD_ARGUMENT, {"still has blocks"}, [&] { made.free(); });
+    verify_fails(CORBEL_BAD_ARGUMENT, {"still has blocks"}, [&] { made.destroy(); });
     verify_fails(CORBEL_BAD_ARGUMENT, {"not allocated by this team"}, [&] { world().deallocate(blocks); });
     made.deallocate(blocks);
-    made.free();
+    made.destroy();
   });
 }
 

@@ -50,8 +50,8 @@ TEST_F(mistake, different_calls_sizes_roots_and_types_are_named_with_both_sites)
     });
     std::vector<int> list = world().all_gather(here());
     if (is_last()) std::swap(list[0], list[1]);
-    verify_both_are_named(": make", ": make, with the locales in another order",
-                          [&] { return team::make(list, own_line()); });
+    verify_both_are_named(": create", ": create, with the locales in another order",
+                          [&] { return team::create(list, own_line()); });
     const std::array both{world().allocate<int>(1), world().allocate<int>(1)};
     verify_both_are_named(": deallocate", ": deallocate, with other blocks",
                           [&] { world().deallocate(both[is_last() ? 1 : 0], own_line()); });
@@ -68,10 +68,10 @@ TEST_F(mistake, counts_that_two_members_disagree_on_are_named_with_both_sites) {
     std::vector<std::size_t> counts = ones;
     if (is_last()) counts[0] = 2;
     verify_both_are_named(" expects 4 bytes", " sends 8 bytes",
-                          [&] { world().all_to_all(source, counts, target, ones, own_line()); });
+                          [&] { world().all_to_all(target, ones, source, counts, own_line()); });
     const std::span<const int> own(source.data(), counts[0]);
-    verify_both_are_named(" expects 4 bytes", " sends 8 bytes", [&] { world().gather(own, target, 0, own_line()); });
-    verify_both_are_named(": all_gather of", ": all_gather of", [&] { world().all_gather(own, target, own_line()); });
+    verify_both_are_named(" expects 4 bytes", " sends 8 bytes", [&] { world().gather(target, own, 0, own_line()); });
+    verify_both_are_named(": all_gather of", ": all_gather of", [&] { world().all_gather(target, own, own_line()); });
   });
 }
 
@@ -83,9 +83,9 @@ TEST_F(mistake, one_members_bad_argument_fails_the_call_on_all) {
     verify_refused("the root is -1", [] { return world().broadcast(1, is_last() ? -1 : 0, own_line()); });
     const std::vector<int> source(2);
     std::vector<int> target(is_last() ? 1 : 2 * static_cast<std::size_t>(num_locales()));
-    verify_refused("too short", [&] { world().all_reduce(source, target, std::plus<>(), own_line()); });
+    verify_refused("too short", [&] { world().all_reduce(target, source, std::plus<>(), own_line()); });
     std::vector<std::size_t> counts(static_cast<std::size_t>(num_locales()), 2);
-    verify_refused("too short", [&] { world().all_gather(source, target, counts, own_line()); });
+    verify_refused("too short", [&] { world().all_gather(target, counts, source, own_line()); });
     const auto reduce_by = [](corbel_reduction odd, std::size_t count) {
       const corbel_reduction usual{sizeof usual, CORBEL_FLOAT64, CORBEL_ADD, nullptr, nullptr, 0, 0};
       double value = 1;
@@ -93,7 +93,7 @@ TEST_F(mistake, one_members_bad_argument_fails_the_call_on_all) {
                                            is_last() ? &odd : &usual, own_line().handle()));
     };
     constexpr std::size_t size = sizeof(corbel_reduction);
-    verify_refused("size is not set", [&] { reduce_by({}, 1); });
+    verify_refused("lacks its size", [&] { reduce_by({}, 1); });
     verify_refused("operation", [&] { reduce_by({size, CORBEL_FLOAT64, CORBEL_XOR, nullptr, nullptr, 0, 0}, 1); });
     verify_refused("too large", [&] { reduce_by({size, CORBEL_INT64, CORBEL_ADD, nullptr, nullptr, 0, 0}, SIZE_MAX); });
   });
@@ -179,7 +179,7 @@ TEST_F(mistake, a_body_that_throws_ends_the_making_of_a_team) {
   const auto body = [] {
     const std::vector<int> list = world().all_gather(here());
     if (is_last()) throw std::domain_error("the cause");
-    static_cast<void>(team::make(list));
+    static_cast<void>(team::create(list));
   };
   EXPECT_THROW(coforall_locales(body), std::domain_error);
 }
@@ -224,12 +224,12 @@ TEST_F(mistake, the_main_task_does_wait_while_its_tasks_or_calls_may_bring_the_o
 }
 
 TEST_F(mistake, a_collective_inside_local_only_is_refused_unless_the_team_is_local) {
-  const team alone = team::make({0});
+  const team alone = team::create({0});
   local_only([&] {
     verify_fails(CORBEL_BAD_STATE, {"barrier at user.cpp:1", "local_only"}, [] { world().barrier(line(1)); });
     EXPECT_EQ(alone.all_reduce(5, std::plus<>()), 5);
   });
-  alone.free();
+  alone.destroy();
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ static void expect(long got, long wanted, int line) {
 static const corbel_reduction sum = {sizeof sum, CORBEL_INT32, CORBEL_ADD, NULL, NULL, 0, 0};
 
 static int total(corbel_team team, int value) {
-  OK(corbel_team_all_reduce(team, &value, &value, 1, &sum, CORBEL_HERE));
+  OK(corbel_team_all_reduce(team, &value, &value, 1, &sum, CORBEL_SITE));
   return value;
 }
 
@@ -33,18 +33,18 @@ static void move(const char* how, size_t amount) {
   char* const data = calloc((size_t)locales, amount);
   for (int rank = 0; rank < locales; ++rank) list[rank] = rank * 5 % locales;
   corbel_team team;
-  OK(corbel_team_make(list, locales, &team, CORBEL_HERE));
+  OK(corbel_team_create(&team, list, locales, CORBEL_SITE));
   if (strcmp(how, "broadcast") == 0) {
-    for (int root = 0; root < locales; ++root) OK(corbel_team_broadcast(team, data, amount, root, CORBEL_HERE));
+    for (int root = 0; root < locales; ++root) OK(corbel_team_broadcast(team, data, amount, root, CORBEL_SITE));
   } else if (strcmp(how, "all_gather") == 0) {
     const char* const own = data + (size_t)corbel_team_rank_of(team, corbel_here()) * amount;
-    OK(corbel_team_all_gather(team, own, amount, data, NULL, CORBEL_HERE));
+    OK(corbel_team_all_gather(team, data, NULL, own, amount, CORBEL_SITE));
   } else if (strcmp(how, "reduce") == 0) {
-    OK(corbel_team_reduce(team, data, data, amount / sizeof(int32_t), &sum, 0, CORBEL_HERE));
+    OK(corbel_team_reduce(team, data, data, amount / sizeof(int32_t), &sum, 0, CORBEL_SITE));
   } else {
-    OK(corbel_team_all_reduce(team, data, data, amount / sizeof(int32_t), &sum, CORBEL_HERE));
+    OK(corbel_team_all_reduce(team, data, data, amount / sizeof(int32_t), &sum, CORBEL_SITE));
   }
-  OK(corbel_team_free(team, CORBEL_HERE));
+  OK(corbel_team_destroy(team, CORBEL_SITE));
   free(data);
   free(list);
 }
@@ -55,8 +55,8 @@ static corbel_status do_nothing(const void* argument, size_t bytes, corbel_reply
 }
 
 static void spread(void) {
-  OK(corbel_on_all(do_nothing, NULL, 0, NULL, NULL, CORBEL_HERE));
-  OK(corbel_team_barrier(corbel_world(), CORBEL_HERE));
+  OK(corbel_coforall_locales(do_nothing, NULL, 0, NULL, NULL, CORBEL_SITE));
+  OK(corbel_team_barrier(corbel_world(), CORBEL_SITE));
 }
 
 /* Each round has one late member, so the others go to sleep, or are just about to. */
@@ -79,11 +79,11 @@ static corbel_status note_call(const void* argument, size_t bytes, corbel_reply*
 /* Locale 0's progress thread runs a handler first, and must not then pass for a thread of the program's. */
 static void finalize_early(void) {
   if (is_last()) {
-    OK(corbel_fast_on(0, note_call, NULL, 0, NULL, NULL, CORBEL_HERE));
+    OK(corbel_fast_on(0, note_call, NULL, 0, NULL, NULL, CORBEL_SITE));
     return;
   }
   while (corbel_here() == 0 && !was_called) sched_yield();
-  for (int round = 0; round < 3; ++round) EXPECT(corbel_team_barrier(corbel_world(), CORBEL_HERE), CORBEL_STOPPED);
+  for (int round = 0; round < 3; ++round) EXPECT(corbel_team_barrier(corbel_world(), CORBEL_SITE), CORBEL_STOPPED);
   if (corbel_here() == 0) puts(corbel_last_error()->message);
 }
 
@@ -105,9 +105,9 @@ static void finalize_among_stopped(void) {
   for (int round = 0; round < 2; ++round) {
     corbel_scope tasks;
     OK(corbel_scope_open(&tasks));
-    OK(corbel_begin(&tasks, linger, NULL, 0, CORBEL_HERE));
-    EXPECT(corbel_team_barrier(corbel_world(), CORBEL_HERE), CORBEL_STOPPED);
-    OK(corbel_scope_join(&tasks, CORBEL_HERE));
+    OK(corbel_begin(&tasks, linger, NULL, 0, CORBEL_SITE));
+    EXPECT(corbel_team_barrier(corbel_world(), CORBEL_SITE), CORBEL_STOPPED);
+    OK(corbel_scope_join(&tasks, CORBEL_SITE));
   }
 }
 
@@ -116,52 +116,52 @@ static void call_what_one_lacks(const char* path) {
   EXPECT(library == NULL, is_last());
   /* On another team than the bodies', since a body may start before a main task has left this call. */
   corbel_team others;
-  OK(corbel_team_split(corbel_world(), 0, 0, &others, CORBEL_HERE));
-  OK(corbel_team_free(others, CORBEL_HERE));
+  OK(corbel_team_split(&others, corbel_world(), 0, 0, CORBEL_SITE));
+  OK(corbel_team_destroy(others, CORBEL_SITE));
   if (corbel_here() != 0) return;
   const corbel_remote_fn* const body = dlsym(library, "barrier_body");
-  EXPECT(corbel_on_all(*body, NULL, 0, NULL, NULL, CORBEL_HERE), CORBEL_BAD_ARGUMENT);
+  EXPECT(corbel_coforall_locales(*body, NULL, 0, NULL, NULL, CORBEL_SITE), CORBEL_BAD_ARGUMENT);
   puts(corbel_last_error()->message);
 }
 
 /* As a coarray program goes on after `fail image`: locale 0 fails, and later the last one stops. */
 static void survive(void) {
   const int locales = corbel_num_locales();
-  corbel_blocks blocks;
-  OK(corbel_team_allocate(corbel_world(), sizeof(int32_t), 16, &blocks, CORBEL_HERE));
+  corbel_team_blocks blocks;
+  OK(corbel_team_allocate(&blocks, corbel_world(), sizeof(int32_t), 16, CORBEL_SITE));
   if (corbel_here() == 0) {
     EXPECT(corbel_publish_state(CORBEL_OK), CORBEL_BAD_ARGUMENT);
     OK(corbel_publish_state(CORBEL_FAILED));
     EXPECT(corbel_publish_state(CORBEL_STOPPED), CORBEL_BAD_STATE);
-    EXPECT(corbel_team_barrier(corbel_world(), CORBEL_HERE), CORBEL_FAILED);
+    EXPECT(corbel_team_barrier(corbel_world(), CORBEL_SITE), CORBEL_FAILED);
     return;
   }
   for (int32_t round = 1; round <= 10; ++round) {
     const int32_t one = 1;
     int32_t arrivals = 0;
-    OK(corbel_fetch_add(corbel_blocks_at(blocks, 0), CORBEL_INT32, &one, NULL, CORBEL_HERE));
-    EXPECT(corbel_team_barrier(corbel_world(), CORBEL_HERE), CORBEL_FAILED);
-    OK(corbel_get(&arrivals, corbel_blocks_at(blocks, 0), sizeof arrivals, CORBEL_HERE));
+    OK(corbel_fetch_add(corbel_team_blocks_at(blocks, 0), CORBEL_INT32, &one, NULL, CORBEL_SITE));
+    EXPECT(corbel_team_barrier(corbel_world(), CORBEL_SITE), CORBEL_FAILED);
+    OK(corbel_get(&arrivals, corbel_team_blocks_at(blocks, 0), sizeof arrivals, CORBEL_SITE));
     EXPECT(arrivals >= round * (locales - 1), 1);
   }
   int* const alive = calloc((size_t)locales, sizeof(int));
   int count = 0;
   for (int locale = 0; locale < locales; ++locale) {
     corbel_status state = 1;
-    OK(corbel_state_of(locale, &state, CORBEL_HERE));
+    OK(corbel_state_of(locale, &state, CORBEL_SITE));
     EXPECT(state, locale == 0 ? CORBEL_FAILED : CORBEL_OK);
     if (state == CORBEL_OK) alive[count++] = locale;
   }
   corbel_team team;
-  OK(corbel_team_make(alive, count, &team, CORBEL_HERE));
+  OK(corbel_team_create(&team, alive, count, CORBEL_SITE));
   free(alive);
   EXPECT(total(team, 1), locales - 1);
-  OK(corbel_team_free(team, CORBEL_HERE));
-  EXPECT(corbel_team_deallocate(corbel_world(), blocks, CORBEL_HERE), CORBEL_FAILED);
+  OK(corbel_team_destroy(team, CORBEL_SITE));
+  EXPECT(corbel_team_deallocate(corbel_world(), blocks, CORBEL_SITE), CORBEL_FAILED);
   if (is_last()) {
     OK(corbel_publish_state(CORBEL_STOPPED));
   } else {
-    EXPECT(corbel_team_barrier(corbel_world(), CORBEL_HERE), CORBEL_STOPPED);
+    EXPECT(corbel_team_barrier(corbel_world(), CORBEL_SITE), CORBEL_STOPPED);
   }
 }
 

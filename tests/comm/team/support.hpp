@@ -44,7 +44,7 @@ inline void on_each_kind_of_team(void (*body)(team)) {
     run(world());
     for (const team made : {world().split(0, here() % 2), world().split(here() == 0 ? 0 : 1, -here())}) {
       run(made);
-      made.free();
+      made.destroy();
     }
   });
 }

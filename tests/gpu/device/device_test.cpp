@@ -74,7 +74,7 @@ TEST(Blocks, TheyAreNoPartOfTheHeap) {
   const auto live = [] {
     corbel_memory_usage usage{};
     usage.size = sizeof usage;
-    EXPECT_EQ(corbel_get_memory_usage(&usage), CORBEL_OK);
+    EXPECT_EQ(corbel_memory_describe(&usage), CORBEL_OK);
     return usage.live;
   };
   const auto before = live();
@@ -189,8 +189,8 @@ TEST(Copies, ABadOneIsRefusedBeforeAnythingMoves) {
   const numbers host(16, -1);
   const auto status_of = [&](auto change) {
     std::array<corbel_dimension, 2> dimensions{{{2, 16, 16}, {4, 4, 4}}};
-    corbel_gpu_transfer what{
-        sizeof what, {memory.handle(), nullptr, 0}, {nullptr, host.data(), 0}, 4, dimensions.data(), 2, nullptr};
+    corbel_gpu_copy_layout what{
+        sizeof what, {memory.handle(), nullptr, 0}, {nullptr, host.data(), 0}, 4, 2, dimensions.data(), nullptr};
     change(what, dimensions[0]);
     return corbel_gpu_copy(gpu().stream().handle(), &what, nullptr);
   };

@@ -71,20 +71,20 @@ static int run(void) {
   int64_t total = 0;
   int64_t element = 0;
   EXPECT(CORBEL_OK, corbel_domain_block(&space, 1, &all));
-  EXPECT(CORBEL_OK, corbel_array_create(&items, &space, 8, NULL, corbel_site_named(CORBEL_HERE, "items")));
-  EXPECT(CORBEL_BAD_STATE, corbel_gpu_release(items, CORBEL_HERE));
-  EXPECT(CORBEL_OK, corbel_gpu_reside(items, CORBEL_HERE));
-  EXPECT(CORBEL_BAD_STATE, corbel_gpu_reside(items, CORBEL_HERE));
+  EXPECT(CORBEL_OK, corbel_array_create(&items, &space, 8, NULL, corbel_site_named(CORBEL_SITE, "items")));
+  EXPECT(CORBEL_BAD_STATE, corbel_gpu_release(items, CORBEL_SITE));
+  EXPECT(CORBEL_OK, corbel_gpu_reside(items, CORBEL_SITE));
+  EXPECT(CORBEL_BAD_STATE, corbel_gpu_reside(items, CORBEL_SITE));
 
   const corbel_array_use use = {corbel_gpu_name(items), CORBEL_INOUT, NULL};
   const corbel_domain_loop loop = {sizeof loop, &space, &use, 1, NULL, 0, NULL, on_owner, add_reply, &total};
-  for (int round = 0; round < 2; ++round) EXPECT(CORBEL_OK, corbel_forall_domain(&loop, CORBEL_HERE));
-  EXPECT(CORBEL_BAD_STATE, corbel_array_get(&element, &items, NULL, &last, 1, CORBEL_HERE));
-  EXPECT(CORBEL_BAD_ARGUMENT, corbel_forall_hybrid(NULL, CORBEL_HERE));
+  for (int round = 0; round < 2; ++round) EXPECT(CORBEL_OK, corbel_forall_domain(&loop, CORBEL_SITE));
+  EXPECT(CORBEL_BAD_STATE, corbel_array_get(&element, &items, NULL, &last, 1, CORBEL_SITE));
+  EXPECT(CORBEL_BAD_ARGUMENT, corbel_forall_hybrid(NULL, CORBEL_SITE));
 
-  EXPECT(CORBEL_OK, corbel_gpu_release(items, CORBEL_HERE));
-  EXPECT(CORBEL_OK, corbel_array_get(&element, &items, NULL, &last, 1, CORBEL_HERE));
-  EXPECT(CORBEL_OK, corbel_array_destroy(items, CORBEL_HERE));
+  EXPECT(CORBEL_OK, corbel_gpu_release(items, CORBEL_SITE));
+  EXPECT(CORBEL_OK, corbel_array_get(&element, &items, NULL, &last, 1, CORBEL_SITE));
+  EXPECT(CORBEL_OK, corbel_array_destroy(items, CORBEL_SITE));
   return element == 2 * last && total == 3 * last * 500 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -194,7 +194,7 @@ TEST(KernelLoop, RowsAndWholeArraysReachBeyondTheLoopsIndices) {
     to(i, 1) = 0;
     for (index_t k = 0; k < 6; ++k) to(i, 1) += matrix(i, k) * vector(k);
   });
-  const placement by_rows{.grid = {num_locales(), 1}};
+  const distribution_options by_rows{.grid = {num_locales(), 1}};
   const auto matrix = numbered(block(box<2>{{0, 50}, {0, 6}}, by_rows), "matrix");
   const auto vector = numbered(replicated(range{0, 6}), "vector");
   for (const index_t step : {1, 4}) {

@@ -19,7 +19,7 @@ static corbel_status square(void* argument) {
 
 static int sum_of_squares(void) {
   void* block = NULL;
-  check(corbel_allocate(&block, count * sizeof(int), CORBEL_HERE));
+  check(corbel_allocate(&block, count * sizeof(int), CORBEL_SITE));
   int* const numbers = block;
 
   corbel_scope tasks;
@@ -27,9 +27,9 @@ static int sum_of_squares(void) {
   for (int i = 0; i < count; ++i) {
     int* const number = &numbers[i];
     *number = i;
-    check(corbel_begin(&tasks, square, &number, sizeof number, CORBEL_HERE));
+    check(corbel_begin(&tasks, square, &number, sizeof number, CORBEL_SITE));
   }
-  check(corbel_scope_join(&tasks, CORBEL_HERE));
+  check(corbel_scope_join(&tasks, CORBEL_SITE));
 
   int sum = 0;
   for (int i = 0; i < count; ++i) sum += numbers[i];

@@ -2,6 +2,6 @@
 cmake_minimum_required(VERSION 3.16)
 project(Triad LANGUAGES CXX)
 
-find_package(Corbel 0.1 REQUIRED)
+find_package(Corbel 1.0 REQUIRED)
 add_executable(triad triad.cpp)
 target_link_libraries(triad PRIVATE Corbel::corbel)

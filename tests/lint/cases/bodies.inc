@@ -59,7 +59,7 @@ void forms(array<double>& a) {
   forall(all, dynamic_schedule(4), with(1), [&](index_t, int step) { sum += step; });  // finds shared-write `sum +=`
   forall_chunks(all, [&](range chunk) { sum += chunk.size(); });                       // finds shared-write `sum +=`
   forall(world(), a.domain(), with(in(a)), [&](index_t i, auto x) { sum += x(i); });   // finds shared-write `sum +=`
-  use(reduce(all, 0.0, std::plus<>{}, [&](index_t) { return ++sum; }));                // finds shared-write `++sum`
+  use(reduce(all, std::plus<>{}, 0.0, [&](index_t) { return ++sum; }));                // finds shared-write `++sum`
   EACH(all, {
     use(i);
     sum -= 1;  // finds shared-write `sum`

@@ -22,7 +22,7 @@ void near_misses(double* y) {
   forall(box<2>{all, all}, with(index_t{3}), [](index_t, index_t, index_t left) { --left; });
   forall(all, with(reduce_into(count, std::plus<>{})), [](index_t, index_t& own) { ++own; });
   forall_chunks(all, [](range chunk) { ++chunk.first; });
-  use(reduce(all, count, [](index_t left, index_t right) { return left += right; }, [](index_t i) { return i; }));
+  use(reduce(all, [](index_t left, index_t right) { return left += right; }, count, [](index_t i) { return i; }));
   Kokkos::parallel_reduce(n, [](int, index_t& own) { ++own; }, count);
 }
 

@@ -15,7 +15,7 @@ void unused(const double* x, array<double>& a) {
          [](index_t, index_t, double& good, index_t lost) { good += ++lost; });  // finds unused-reduction `index_t lost`
   use(total, count);
   const double forgotten = sum(a);  // finds unused-reduction `sum`
-  reduce(all, 0.0, std::plus<>{}, [=](index_t i) { return x[i]; });  // finds unused-reduction `reduce`
+  reduce(all, std::plus<>{}, 0.0, [=](index_t i) { return x[i]; });  // finds unused-reduction `reduce`
 
   double result;
   Kokkos::parallel_reduce(n, [=](int i, double& own) { own += x[i]; }, result);  // finds unused-reduction `result`
@@ -33,7 +33,7 @@ double near_misses(const double* x, double& for_caller, sparse_array<double>& s)
          });
   forall(all, with(reduce_into(for_caller, std::plus<>{})), [](index_t, double& own) { own += 1; });
   forall(s, with(reduce_into(total, std::plus<>{})), [](index_t, double&, double& own) { own += 1; });
-  [[maybe_unused]] const double checked = reduce(all, 0.0, std::plus<>{}, [=](index_t i) { return x[i]; });
+  [[maybe_unused]] const double checked = reduce(all, std::plus<>{}, 0.0, [=](index_t i) { return x[i]; });
   const auto later = [&] { return worst; };
   double result;
   Kokkos::parallel_reduce(n, [=](int i, double& own) { own += x[i]; }, result);
