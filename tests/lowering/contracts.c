@@ -107,7 +107,7 @@ static void newer_structs(void) {
   const struct {               \
     type known;                \
     int64_t unknown;           \
-  } name = {{.size = sizeof name, __VA_ARGS__}, added} /* NOLINT(bugprone-macro-parentheses): it is declared here */
+  } name = {{.size = sizeof name, __VA_ARGS__}, added}
     NEWER(corbel_loop, loop, .last = 10);
     EXPECT((corbel_loop_parts(&loop.known) == 0) == added);
     NEWER(corbel_distribution, how, .kind = CORBEL_CYCLIC);
