@@ -22,6 +22,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import bench_chart
+
 CORBEL = "Corbel"
 RUN_LIMIT_SECONDS = 120
 TRIES_OF_A_PEER_THAT_HANGS = 3
@@ -311,6 +313,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, allow_abbrev=False)
     parser.add_argument("name", nargs="?", default="", metavar="NAME", help="only the rows whose name contains this")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows to this file")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the ratios, as SVG")
     parser.add_argument("--rounds", type=int, default=5, metavar="N")
     parser.add_argument("--list", action="store_true", help="name the rows and run nothing")
     parser.add_argument("--rows", type=Path, required=True, help=argparse.SUPPRESS)
@@ -323,8 +326,9 @@ def main() -> int:
         parser.error(f"no row's name contains \"{arguments.name}\". The rows: {', '.join(row.name for row in known)}")
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
-    if (out := arguments.json) and (out.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK)):
-        parser.error(f"cannot write {out}")
+    for out in filter(None, [arguments.json, arguments.chart]):
+        if out.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK):
+            parser.error(f"cannot write {out}")
     if arguments.list:
         print("\n".join(f"{row.name:<20} {row.title}" for row in rows))
         return 0
@@ -334,6 +338,8 @@ def main() -> int:
     print_table(results)
     if arguments.json:
         arguments.json.write_text(json.dumps(results, indent=2) + "\n")
+    if arguments.chart:
+        arguments.chart.write_text(bench_chart.draw(results))
     return 1 if any("error" in result for result in results) else 0
 
 

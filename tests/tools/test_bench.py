@@ -2,6 +2,7 @@
 
 import json
 from typing import Any
+from xml.etree import ElementTree
 
 from sandbox import Sandbox
 
@@ -69,6 +70,17 @@ class BenchTest(Sandbox):
     def test_a_failed_check_gives_no_ratio_and_spares_other_rows(self) -> None:
         self.bench(1, ROW.format(name="wrong", status=1) + BUDGET + ROW.format(name="right", status=0) + BUDGET)
         self.assertEqual([row["ratio"] for row in self.results()], [None, 5])
+
+    def test_the_chart_draws_each_row_on_its_side_of_one_and_marks_a_missed_must(self) -> None:
+        behind = ROW.format(name="behind", status=0) + BUDGET.replace("5", "0.5")
+        rows = ROW.format(name="ahead", status=0) + BUDGET + behind + ROW.format(name="wrong", status=1) + BUDGET
+        self.bench(1, rows, "--chart", "out.svg")
+        [column] = ElementTree.parse(self.root / "out.svg").findall("{*}g")
+        self.assertEqual([each.text for each in column.findall("{*}text")][-6:],
+                         ["ahead", "5.00", "behind", "0.50", "wrong", "failed"])
+        ends = {bar.get("fill"): (left := float(bar.attrib["x"]), left + float(bar.attrib["width"])) for bar in
+                column.findall("{*}rect")}
+        self.assertAlmostEqual(ends["#d55e00"][1], ends["#0072b2"][0], delta=0.2)
 
     def test_a_name_selects_rows_and_an_unknown_one_lists_them(self) -> None:
         rows = ROW.format(name="one", status=0) + BUDGET + ROW.format(name="two", status=0) + BUDGET
