@@ -326,8 +326,8 @@ def main() -> int:
         parser.error(f"no row's name contains \"{arguments.name}\". The rows: {', '.join(row.name for row in known)}")
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
-    for out in filter(None, [arguments.json, arguments.chart]):
-        if out.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK):
+    for out in (arguments.json, arguments.chart):
+        if out and (out.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK)):
             parser.error(f"cannot write {out}")
     if arguments.list:
         print("\n".join(f"{row.name:<20} {row.title}" for row in rows))

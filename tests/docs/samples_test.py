@@ -89,6 +89,16 @@ class Samples(unittest.TestCase):
         self.assertFalse(is_excerpt(wrong))
         self.assertIn("jit.md:7", self.compile("c", joined("c", [wrong])))
 
+    def test_the_readme_shows_what_its_program_prints(self) -> None:
+        program, session = [each.code for each in samples("cpp", "console") if each.page.name == "README.md"]
+        (self.scratch / "triad.cpp").write_text(program)
+        self.assertEqual(self.complaints(*COMPILERS["cpp"], f"-I{SOURCE}/include", "triad.cpp", "-o", "triad",
+                                         f"-L{BUILD}/lib", "-lcorbel", f"-Wl,-rpath,{BUILD}/lib"), "")
+        command, printed = session.split("$ corbel ")[1].split("\n", 1)
+        ended = subprocess.run([BUILD / "bin/corbel", *command.split()], cwd=self.scratch, capture_output=True,
+                               text=True, env={**os.environ, "CORBEL_RUN_DIR": str(self.scratch / "run")})
+        self.assertEqual(ended.stdout + ended.stderr, printed)
+
     def test_the_lines_of_a_diff_are_those_of_examples(self) -> None:
         for sample in samples("diff"):
             for signs in ("- ", "+ "):
