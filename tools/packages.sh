@@ -12,7 +12,7 @@ packages_of() {
       echo libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libncurses-dev libssl-dev \
         prometheus-cpp-dev
       ;;
-    agent-tests) echo python3 tmux curl prometheus util-linux ;;
+    agent-tests) echo python3 tmux curl prometheus util-linux abigail-tools python3-protobuf ;;
     gtest) echo libgtest-dev libgmock-dev librapidcheck-dev libblas-dev python3-numpy ;;
     consumers) echo python3 python3-junitparser python3-sarif-python-om bsdutils ;;
     profile-readers) echo python3 chromium protobuf-compiler golang-github-google-pprof-dev ;;

@@ -8,6 +8,8 @@ corbel_plain_test(agent_test SOURCES agent_test.cpp USES corbel_agent)
 add_dependencies(agent_test corbel_cli corbel_watch lively_job page_owner watched_job)
 
 corbel_plain_test(agent_parts SOURCES history_test.cpp lists_test.cpp view_test.cpp USES corbel_views)
+set_source_files_properties(history_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                            CORBEL_STORED_HISTORY="${PROJECT_SOURCE_DIR}/tests/release/1.0/samples/job.history")
 
 # These drive the command together with tmux, curl, Prometheus and setpriv, which is shorter in Python.
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)

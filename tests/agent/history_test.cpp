@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <fstream>
 #include <functional>
 #include <random>
 
@@ -130,6 +131,16 @@ TEST(rates, are_differences_and_a_new_row_starts_from_nothing) {
   EXPECT_THAT(seen.by_site[0].sent, testing::FieldsAre(4U, 4U, 2, 2));
   EXPECT_THAT(seen.by_site[1].sent, testing::FieldsAre(30U, 240U, 10, 80));
   EXPECT_EQ(seen.about.processes[0].worker_use, 0.25);
+}
+
+TEST(history, that_the_first_release_stored_opens_whole) {
+  std::ifstream file(CORBEL_STORED_HISTORY, std::ios::binary);
+  const history stored = history::from_bytes(std::string(std::istreambuf_iterator<char>(file), {}), 1e9);
+  ASSERT_EQ(stored.samples().size(), 25U);
+  const sample& last = stored.samples().back();
+  EXPECT_EQ(last.bytes_at(site_key({"model.src", 11, "buffer", 2, 2000, {0, 1}})), 2000U);
+  ASSERT_NE(last.find_locale(1), nullptr);
+  EXPECT_EQ(last.find_locale(1)->live, 5050U);
 }
 
 }  // namespace

@@ -1,0 +1,135 @@
+#!/usr/bin/python3
+"""Lists what a build promises its users, a line for each thing. `surface.py FOLDER` records that for a release."""
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import descriptor_pb2  # type: ignore[import]
+
+import c_abi
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("CORBEL_BUILD", "build/test")).resolve()
+CORBEL = BUILD / "bin/corbel"
+SAMPLES = SOURCE / "tests/release/1.0/samples"
+WATCHED = BUILD / "tests/bin/watched_1.0"
+PATIENCE = 120
+
+
+def output(*command: str | Path) -> str:
+    return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, check=True,
+                          timeout=PATIENCE).stdout
+
+
+@contextlib.contextmanager
+def own_agent(run_directory: Path) -> Iterator[None]:
+    """Meanwhile every command uses that directory, and finds this agent there, so that none starts another."""
+    os.environ["CORBEL_RUN_DIR"] = str(run_directory)
+    with subprocess.Popen([CORBEL, "agent"], stderr=subprocess.PIPE, text=True) as agent:
+        try:
+            assert agent.stderr is not None and "listens" in agent.stderr.readline()
+            yield
+        finally:
+            agent.terminate()
+
+
+@contextlib.contextmanager
+def watched_job(*options: str | Path) -> Iterator[None]:
+    with subprocess.Popen([CORBEL, "run", "-n", "2", *options, WATCHED], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          stderr=subprocess.DEVNULL, text=True) as job:
+        assert job.stdout is not None and job.stdout.readline() == "ready\n"
+        yield
+
+
+def of_libraries() -> set[str]:
+    lines = set()
+    for library in (BUILD / "lib/libcorbel.so", BUILD / "lib/libcorbel_caf.so"):
+        symbols = re.findall(r" T (\S+)", output("nm", "-D", "--defined-only", library))
+        soname = re.findall(r"SONAME +(\S+)", output("objdump", "-p", library))[0]
+        lines |= {f"symbol {soname} {symbol}" for symbol in symbols}
+    return lines
+
+
+def of_service(proto: Path, scratch: Path) -> set[str]:
+    output("protoc", f"-I{proto.parent}", f"-o{scratch}/described", proto.name)
+    [file] = descriptor_pb2.FileDescriptorSet.FromString((scratch / "described").read_bytes()).file
+    names = descriptor_pb2.FieldDescriptorProto
+    lines = {f"{service.name}.{call.name}({'stream ' * call.client_streaming}{call.input_type})"
+             f" {'stream ' * call.server_streaming}{call.output_type}"
+             for service in file.service for call in service.method}
+    scopes = [("", file.message_type, file.enum_type)]
+    for scope, messages, enums in scopes:
+        lines |= {f"{scope}{each.name}.{value.name} = {value.number}" for each in enums for value in each.value}
+        for message in messages:
+            scopes.append((f"{scope}{message.name}.", message.nested_type, message.enum_type))
+            lines |= {f"{scope}{message.name}.{field.name} = {field.number}: {names.Label.Name(field.label)}"
+                      f" {field.type_name or names.Type.Name(field.type)}"
+                      f"{' with presence' * field.HasField('oneof_index')}" for field in message.field}
+    return {f"proto {file.package} {line}" for line in lines}
+
+
+def of_command() -> set[str]:
+    lines = set()
+    for command in re.findall(r"^  ([a-z]+)  +[A-Z]", output(CORBEL, "--help"), re.MULTILINE):
+        lines.add(f"command {command}")
+        if command == "fc":
+            continue
+        for flags, value in re.findall(r"(?m)^  (-\S+)(?: ([a-z]+\|\S+))?", output(CORBEL, command, "--help")):
+            lines |= {f"flag {command} {flag} {word}".strip() for flag in flags.split(",") for word in value.split("|")}
+    return lines | {f"lint rule {rule.stem}" for rule in (SOURCE / "cli/lint/queries/rules").glob("*.query")}
+
+
+def of_manual() -> set[str]:
+    """Other tests hold these two tables to the product."""
+    variables = re.findall(r"`(CORBEL_[A-Z_]+)", (SOURCE / "docs/running.md").read_text().split("## Exit status")[0])
+    series = (SOURCE / "docs/agent-service.md").read_text().split("| Series, after")[1].split("\n\n")[0]
+    return {f"variable {name}" for name in variables} | {
+        f"metric {name}" for row in series.splitlines()[2:] for name in re.findall(r"`(\w+)`", row.split("|")[1])}
+
+
+def fields_of(value: Any, path: str) -> set[str]:
+    if isinstance(value, dict):
+        return {line for key, part in value.items() for line in fields_of(part, f"{path}.{key}")}
+    if isinstance(value, list):
+        return {f"{path}[]"} | {line for part in value for line in fields_of(part, f"{path}[]")}
+    kind = {bool: "boolean", str: "string", int: "number", float: "number"}.get(type(value))
+    return {f"{path} {kind}", path} if kind else {path}
+
+
+def of_json(scratch: Path) -> set[str]:
+    documents = {}
+    with own_agent(scratch / "run"), watched_job("--leaks", "stacks", "--report", scratch / "report", "--profile",
+                                                 scratch / "profile", "--profile-timeline"):
+        for command in ("ps", "top", "leaks", "comm", "tasks"):
+            documents[command] = output(CORBEL, command, "--json")
+    documents["analysis"] = output(CORBEL, "report", "--json", SAMPLES / "profile.json")
+    documents |= {name: (scratch / name).read_text() for name in ("report", "profile")}
+    return {f"json {line}" for name, text in documents.items() for line in fields_of(json.loads(text), name)}
+
+
+def promises(scratch: Path) -> set[str]:
+    return (c_abi.promises(SOURCE / "include", scratch) | of_libraries() | of_command() | of_manual() | of_json(scratch)
+            | of_service(SOURCE / "agent/agent.proto", scratch))
+
+
+def record(folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        c_abi.record(SOURCE / "include", Path(name), folder / "libcorbel.abi")
+        lines = promises(Path(name))
+    # Whether these lists have rows, and so fields, depends on timing.
+    by_chance = re.compile(r"json (top\.busiest_sites|tasks\.\w+)\[\].")
+    typed = {line.rsplit(" ", 1)[0] for line in lines if line.startswith("json ")}
+    kept = sorted(line for line in lines if not by_chance.match(line) and line not in typed)
+    (folder / "surface.txt").write_text("".join(line + "\n" for line in kept))
+
+
+if __name__ == "__main__":
+    record(Path(sys.argv[1]))
