@@ -85,7 +85,7 @@ TEST(teams, run_their_collectives_at_once_on_different_tasks_and_threads) {
 }
 
 TEST(teams, refuse_a_bad_list_and_are_not_freed_while_in_use) {
-  verify_fails(CORBEL_BAD_ARGUMENT, {"make at user.cpp:1", "repeats locale 0"},
+  verify_fails(CORBEL_BAD_ARGUMENT, {"create at user.cpp:1", "repeats locale 0"},
                [] { return team::create({0, 0}, line(1)); });
   verify_fails(CORBEL_BAD_ARGUMENT, {"lacks the caller"}, [] { return team::create({1}); });
   verify_fails(CORBEL_BAD_ARGUMENT, {"lacks the caller"}, [] { return team::create(std::span<const int>()); });
