@@ -1,12 +1,5 @@
 # The agent and its client, as two archives. Only corbel-watch and the tests link them, and only one needs gRPC.
 
-# Through pkg-config, since gRPC's CMake package on Debian needs every language's plugin to be installed.
-pkg_check_modules(grpc REQUIRED IMPORTED_TARGET GLOBAL grpc++ protobuf)
-pkg_check_modules(agent_libraries REQUIRED IMPORTED_TARGET GLOBAL libcrypto>=3 prometheus-cpp-pull)
-find_library(CORBEL_GRPC_REFLECTION grpc++_reflection HINTS ${grpc_LIBRARY_DIRS} REQUIRED)
-find_program(CORBEL_PROTOC protoc REQUIRED)
-find_program(CORBEL_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
-
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 set(generated_sources "${generated}/agent.pb.cc" "${generated}/agent.grpc.pb.cc")
 file(MAKE_DIRECTORY "${generated}")
@@ -43,6 +36,3 @@ add_custom_command(
 add_library(corbel_health OBJECT "${generated}/health.pb.cc")
 target_compile_options(corbel_health PRIVATE -w -O0)
 target_link_libraries(corbel_health PRIVATE PkgConfig::grpc)
-
-install(FILES agent.proto deploy/corbel-agent.service deploy/grafana-dashboard.json
-        DESTINATION "${CMAKE_INSTALL_DATADIR}/corbel")

@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 # Apart from the command, so that tests can reach its parts.
 add_library(corbel_launch STATIC
   launch/channel.cpp launch/descendants.cpp launch/launch.cpp launch/line_merger.cpp launch/relay.cpp launch/roster.cpp
@@ -17,12 +15,13 @@ add_dependencies(corbel_cli corbel_preload)
 target_compile_definitions(corbel_cli PRIVATE CORBEL_VERSION_TEXT="${PROJECT_VERSION}")
 file(RELATIVE_PATH installed_libraries "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_source_files_properties(libraries.cpp PROPERTIES COMPILE_DEFINITIONS CORBEL_LIBDIR="${installed_libraries}")
+set_source_files_properties(fc.cpp PROPERTIES COMPILE_DEFINITIONS CORBEL_SYSTEM_LIBDIR="${system_libdir}")
 # `corbel completion` prints the script that is also installed where bash looks for it.
 file(READ completion.bash completion_script)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS completion.bash)
 file(CONFIGURE OUTPUT generated/completion_script.inc CONTENT "R\"script(@completion_script@)script\"\n" @ONLY)
 target_include_directories(corbel_cli SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
-install(FILES completion.bash DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" RENAME corbel)
+configure_file(corbel.1.in "${PROJECT_BINARY_DIR}/share/man/man1/corbel.1" @ONLY)
 # `corbel fc` in one word, for tools that cannot take two.
 add_custom_command(TARGET corbel_cli POST_BUILD
                    COMMAND "${CMAKE_COMMAND}" -E create_symlink corbel "${PROJECT_BINARY_DIR}/bin/corbel-gfortran")
@@ -30,7 +29,6 @@ target_link_libraries(corbel_cli PRIVATE corbel_launch corbel_linter corbel_repo
 target_link_options(corbel_cli PRIVATE "LINKER:--as-needed")
 
 if(TARGET corbel_agent)
-  pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
   # Apart from the command, so that tests can reach what it prints without gRPC or a terminal.
   add_library(corbel_views STATIC
     watch/flow_text.cpp watch/job_json.cpp watch/job_text.cpp watch/units.cpp watch/top/canvas.cpp watch/top/heat_map.cpp

@@ -42,7 +42,9 @@ void become_fortran_compiler(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin() + 1, {"-fcoarray=lib", "-fno-optimize-sibling-calls", "-g1"});
   if (links) {
     const std::string folder = folder_of_library("libcorbel_caf.so");
-    arguments.insert(arguments.end(), {"-L" + folder, "-Xlinker", "-rpath", "-Xlinker", folder, "-lcorbel_caf"});
+    arguments.insert(arguments.end(), {"-L" + folder, "-lcorbel_caf"});
+    // Recorded in the program, the system's own folder would hide the libraries that are meant to come before it.
+    if (folder != CORBEL_SYSTEM_LIBDIR) arguments.insert(arguments.end(), {"-Xlinker", "-rpath", "-Xlinker", folder});
   }
   std::vector<char*> words(arguments.size() + 1);
   std::ranges::transform(arguments, words.begin(), [](std::string& word) { return word.data(); });

@@ -1,16 +1,9 @@
 # What find_package(Corbel) provides: Corbel::corbel, Corbel::caf, Corbel::command, Corbel::gtest, corbel_add_test and
-# corbel_add_lint.
+# corbel_add_lint. An install of the libraries alone has no Corbel::command, which the two functions need.
 
 include("${CMAKE_CURRENT_LIST_DIR}/CorbelTargets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/CorbelLint.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/CorbelTesting.cmake")
-
-# By then the project has found or fetched a GoogleTest of its own, if it has one.
-function(_corbel_find_gtest)
-  if(NOT TARGET GTest::gtest AND CMAKE_CXX_COMPILER_LOADED)
-    find_package(GTest QUIET ${ARGN})
-  endif()
-endfunction()
 
 if(CMAKE_CXX_COMPILER_LOADED AND NOT TARGET corbel_gtest)
   _corbel_add_gtest("${CMAKE_CURRENT_LIST_DIR}/gtest")

@@ -5,6 +5,9 @@
 # With ALL, the default build checks them whenever the target has been built anew.
 # CONFIG is relative to the current source folder, and SARIF to the current build folder.
 function(corbel_add_lint target)
+  if(NOT TARGET Corbel::command)
+    message(FATAL_ERROR "corbel_add_lint needs the corbel command. Configure Corbel with -DCORBEL_BUILD_COMMAND=ON.")
+  endif()
   cmake_parse_arguments(PARSE_ARGV 1 lint "ALL" "CONFIG;SARIF" "OPTIONS")
   list(REMOVE_ITEM lint_KEYWORDS_MISSING_VALUES OPTIONS)
   if(lint_KEYWORDS_MISSING_VALUES)

@@ -1,10 +1,26 @@
-# Corbel::gtest and corbel_add_test, for Corbel's own tests and for a project that has called find_package(Corbel).
+# Corbel::gtest and corbel_add_test, for Corbel's own tests and for a project that has called find_package(Corbel) or has
+# Corbel as a subfolder.
 
 # Corbel::gtest comes as source, so that it is compiled against the project's own GoogleTest, and only if it is used.
 function(_corbel_add_gtest folder)
   add_library(corbel_gtest STATIC EXCLUDE_FROM_ALL "${folder}/death_tests.cpp" "${folder}/main.cpp" "${folder}/run.cpp")
   add_library(Corbel::gtest ALIAS corbel_gtest)
   target_link_libraries(corbel_gtest PUBLIC Corbel::corbel "$<TARGET_NAME_IF_EXISTS:GTest::gtest>" ${CMAKE_DL_LIBS})
+endfunction()
+
+# Called as late as can be: by then the project has found or fetched a GoogleTest of its own, if it has one.
+function(_corbel_find_gtest)
+  if(NOT TARGET GTest::gtest AND CMAKE_CXX_COMPILER_LOADED)
+    find_package(GTest QUIET ${ARGN})
+  endif()
+endfunction()
+
+# For the top folder of a project that has Corbel as a subfolder, which cannot see what its parent imports later.
+function(_corbel_link_parents_gtest)
+  _corbel_find_gtest(GLOBAL)
+  if(TARGET GTest::gtest)
+    target_link_libraries(corbel_gtest PUBLIC GTest::gtest)
+  endif()
 endfunction()
 
 # corbel_add_test([NAME] name [[COMMAND] program [argument...]]
@@ -14,6 +30,9 @@ endfunction()
 # Runs the program as a job, which fails if it leaks. The program may be a target, and by default has the test's name.
 # Input files are relative to the current source folder, reports to the current build folder.
 function(corbel_add_test)
+  if(NOT TARGET Corbel::command)
+    message(FATAL_ERROR "corbel_add_test needs the corbel command. Configure Corbel with -DCORBEL_BUILD_COMMAND=ON.")
+  endif()
   cmake_parse_arguments(PARSE_ARGV 0 test "ALLOW_LEAKS" "NAME;LOCALES;WORKERS;TRANSPORT;LEAKS;BASELINE;WORKING_DIRECTORY"
                         "COMMAND;SUPPRESSIONS;REPORT;OPTIONS;PROPERTIES")
   if(test_KEYWORDS_MISSING_VALUES)

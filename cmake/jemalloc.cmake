@@ -3,9 +3,6 @@
 # The shared jemalloc would take over the program's own malloc and new. A merely hidden copy would take over
 # libcorbel's, which then frees with jemalloc what libc allocated.
 
-find_library(CORBEL_JEMALLOC_ARCHIVE NAMES libjemalloc_pic.a REQUIRED)
-find_path(CORBEL_JEMALLOC_INCLUDE_DIR jemalloc/jemalloc.h REQUIRED)
-
 set(renames "")
 foreach(symbol malloc calloc realloc free posix_memalign aligned_alloc memalign valloc pvalloc malloc_usable_size)
   list(APPEND renames --redefine-sym ${symbol}=unused_jemalloc_${symbol})

@@ -35,6 +35,8 @@ add_library(Corbel::corbel ALIAS corbel)
 target_link_libraries(corbel PRIVATE ${layers})
 target_include_directories(corbel INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                             "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+# Features of a language that the user's project has not enabled are an error, so a C project must not see this one.
+target_compile_features(corbel INTERFACE "$<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>")
 # Without stack probes, a large local array could step over the guard below a task's stack.
 target_compile_options(corbel INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:-fstack-clash-protection>")
 # nodelete: threads keep exit hooks that point into the library.

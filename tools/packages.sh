@@ -14,11 +14,13 @@ packages_of() {
       ;;
     agent-tests) echo python3 tmux curl prometheus util-linux ;;
     gtest) echo libgtest-dev libgmock-dev librapidcheck-dev libblas-dev python3-numpy ;;
-    consumers) echo python3 python3-junitparser python3-sarif-python-om bsdutils ;;
+    consumers) echo python3 python3-junitparser python3-sarif-python-om bsdutils mandoc ;;
     profile-readers) echo python3 chromium protobuf-compiler golang-github-google-pprof-dev ;;
     hosts) echo iproute2 nftables libopenmpi-dev openmpi-bin ;;
     gpu) echo pocl-opencl-icd ocl-icd-opencl-dev ;;
     fortran) echo gfortran ;;
+    package) echo git dpkg-dev ;;
+    fresh-root) echo debootstrap util-linux ;;
     clang) echo clang-19 ;;
     # libomp is version 14, Debian's default: two versions cannot be installed together.
     peers) echo python3 libtbb-dev libomp5-14 libopenmpi-dev openmpi-bin libmimalloc-dev libgoogle-perftools-dev ;;

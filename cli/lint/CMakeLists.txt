@@ -6,7 +6,6 @@ file(RELATIVE_PATH installed_data "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FUL
 target_compile_definitions(corbel_linter PRIVATE CORBEL_DATADIR="${installed_data}"
                                                CORBEL_VERSION_TEXT="${PROJECT_VERSION}")
 
-install(DIRECTORY queries/ DESTINATION "${CMAKE_INSTALL_DATADIR}/corbel/lint")
 # Links give the build tree the shape of an install, and an edited rule needs no build.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/corbel")
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/queries" "${PROJECT_BINARY_DIR}/share/corbel/lint" SYMBOLIC)

@@ -162,7 +162,9 @@ selection select_files(const arguments& typed, const std::filesystem::path& pref
     if (std::ranges::count(all, file, &compile_command::file) != 0) {
       reject(file, 0, typed.target.empty() ? "this is not compiled as C++" : "this is no C++ file of that target");
     }
-    compile_command guess{file, resolved("."), {"c++", "-std=c++20", "-isystem", prefix / "include"}};
+    compile_command guess{file, resolved("."), {"c++", "-std=c++20"}};
+    // Named, /usr/include would come before the C++ library's headers, whose #include_next then finds nothing.
+    if (prefix != "/usr") guess.words.insert(guess.words.end(), {"-isystem", prefix / "include"});
     std::string source = "-std=c++20 and Corbel's headers";
     if (!cpp.empty()) {
       guess = nearest_command(cpp, file);

@@ -1,6 +1,4 @@
 # `corbel report`. Apart from the command, so that tests can reach the analysis.
-find_package(ZLIB REQUIRED)
-
 add_library(corbel_report STATIC
   advice.cpp analysis.cpp blame.cpp calls.cpp code_time.cpp command.cpp figures_json.cpp folded.cpp heat_map.cpp
   html.cpp imbalance.cpp listings.cpp names.cpp pprof.cpp profile_page.cpp report_page.cpp

@@ -1,6 +1,4 @@
 # Only PMIx's headers are used here. The library is loaded at run time, by jobs that a PMIx launcher started.
-pkg_check_modules(pmix REQUIRED pmix>=4)
-
 corbel_layer(boot
   SOURCES addresses.cpp census.cpp corbel_run.cpp environment.cpp interfaces.cpp lifelines.cpp membership.cpp pmix.cpp
           probes.cpp protocol.cpp sockets.cpp watchdog.cpp

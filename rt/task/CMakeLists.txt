@@ -1,5 +1,3 @@
-find_package(Boost 1.81 REQUIRED COMPONENTS context CONFIG GLOBAL)
-
 corbel_layer(task
   SOURCES blocking.cpp carrier.cpp coforall.cpp deadlock.cpp deque.cpp forall.cpp locals.cpp overflow.cpp pool.cpp
           restrictions.cpp schedule.cpp scope.cpp sleep.cpp spawn.cpp stack.cpp sync.cpp wait_note.cpp waiter.cpp

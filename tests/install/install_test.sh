@@ -74,6 +74,14 @@ compile_headers() {
   done < <(find include -type f -printf '%P\n' | sort)
 }
 
+# configure_without_extras SOURCE ARGUMENT...: as on a system that has only what libcorbel needs.
+configure_without_extras() {
+  printf '#!/bin/sh\ncase "$*" in *grpc* | *ncurses* | *prometheus*) exit 1 ;; esac\nexec pkg-config "$@"\n' >hiding
+  chmod +x hiding
+  "$CMAKE" -S "$1" -B out -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DPKG_CONFIG_EXECUTABLE="$scratch/hiding" \
+    --no-warn-unused-cli -DCMAKE_DISABLE_FIND_PACKAGE_{CLI11,ZLIB,GTest}=ON "${@:2}"
+}
+
 case ${1-} in
   lays_down_a_tree_that_is_then_moved)
     rm -rf "$WORK"
@@ -83,6 +91,11 @@ case ${1-} in
     for file in "$prefix"/bin/* "$prefix"/libexec/corbel/* "$prefix/$LIBDIR"/libcorbel*.so; do
       [[ ! -f $file || $(readelf --dynamic "$file") != *"$BUILD"* ]] || fail "$file looks for libraries in the build"
     done
+    # The loader takes an empty entry for the working directory.
+    for file in "$BUILD"/bin/corbel "$BUILD"/libexec/corbel/* "$BUILD"/lib/libcorbel*.so; do
+      if [[ -f $file ]] && readelf --dynamic "$file" | grep -E 'PATH.*(\[:|::|:\])'; then fail "$file has that path"; fi
+    done
+    [[ -f $prefix/share/man/man1/corbel.1 ]] || fail "the manual page was not installed"
     ;;
   product_alone_needs_no_gtest_and_has_no_werror)
     "$CMAKE" -S "$SOURCE" -B out -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON \
@@ -91,6 +104,30 @@ case ${1-} in
     if grep -F -m 1 -e -Werror -e "$SOURCE/"{tests,examples,bench}/ out/compile_commands.json; then
       fail "that is no part of the product"
     fi
+    ;;
+  library_alone_needs_nothing_of_the_command)
+    configure_without_extras "$SOURCE" -DCORBEL_BUILD_COMMAND=OFF
+    grep -qF "$SOURCE/rt/" out/compile_commands.json || fail "the library would not be built"
+    if grep -F -m 1 -e "$SOURCE/cli/" -e "$SOURCE/agent/" out/compile_commands.json; then fail "that is no library"; fi
+    ;;
+  configuring_names_all_that_is_missing)
+    printed=$(configure_without_extras "$SOURCE" -DCMAKE_DISABLE_FIND_PACKAGE_spdlog=ON 2>&1) && fail "it configured"
+    wanted='*libspdlog-dev*COMMAND=OFF*libcli11-dev*AGENT=OFF*libgrpc++-dev*libncurses-dev*TESTING=OFF*libgtest-dev*'
+    # shellcheck disable=SC2053 # it is a pattern
+    [[ $printed == $wanted && $printed != *libhwloc-dev* ]] || fail "the message is: $printed"
+    ;;
+  fetched_corbel_leaves_its_parent_alone)
+    # `./dev package --check` also clones, builds and runs it.
+    configure_without_extras "$programs/outside_fetch" -DCORBEL_URL=unused -DFETCHCONTENT_SOURCE_DIR_CORBEL="$SOURCE" \
+      -DCMAKE_DISABLE_FIND_PACKAGE_{CLI11,ZLIB,GTest}=OFF
+    printed=$(grep -E '"command".*leaky\.cpp' out/compile_commands.json)
+    [[ $printed == *-fstack-clash-protection* && $printed != *\ -W* && $printed != *prefix-map* ]] ||
+      fail "the parent compiles with: $printed"
+    [[ $(ninja -C out -t commands ring_test | tail -n 1) == *libgtest.* ]] || fail "Corbel::gtest brings no GoogleTest"
+    [[ $("${CMAKE%/*}/ctest" --test-dir out -N) == *"Total Tests: 2" ]] || fail "the parent has Corbel's tests"
+    if grep -F -m 1 "$SOURCE/examples/" out/compile_commands.json; then fail "the parent builds the examples"; fi
+    "$CMAKE" --install out --prefix installed
+    [[ ! -e installed ]] || fail "the parent installs Corbel"
     ;;
   cmake_builds_a_cpp_program)
     build_with_cmake outside_cpp "$SOURCE/examples/triad.cpp"

@@ -1,5 +1,4 @@
 # Only libfabric's headers are used here. The library is loaded at run time, by jobs that need it.
-pkg_check_modules(libfabric REQUIRED libfabric>=1.11)
 target_include_directories(corbel_comm SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
 
 target_sources(corbel_comm PRIVATE

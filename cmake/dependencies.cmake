@@ -1,0 +1,93 @@
+# Finds all that the chosen parts need, and says in one message what is missing.
+#
+# No imported target is GLOBAL, so a project that has Corbel as a subfolder sees none of them.
+
+set(missing_for_library "")
+set(missing_for_command "")
+set(missing_for_agent "")
+set(missing_for_tests "")
+
+# corbel_need(PART WHAT DEBIAN_PACKAGES CONDITION...)
+function(corbel_need part what packages)
+  if(NOT (${ARGN}))
+    set(missing_for_${part} "${missing_for_${part}}  ${what} (on Debian 12: ${packages})\n" PARENT_SCOPE)
+  endif()
+endfunction()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig QUIET)
+if(NOT PKG_CONFIG_FOUND)
+  message(FATAL_ERROR "Corbel needs pkg-config to find its libraries. On Debian 12, install pkg-config.")
+endif()
+
+find_package(Boost 1.81 QUIET COMPONENTS context CONFIG)
+corbel_need(library "Boost.Context 1.81 or newer" libboost-context1.81-dev Boost_FOUND)
+find_package(fmt QUIET)
+corbel_need(library fmt libfmt-dev fmt_FOUND)
+find_package(spdlog QUIET)
+corbel_need(library spdlog libspdlog-dev spdlog_FOUND)
+find_package(nlohmann_json 3.11 QUIET)
+corbel_need(library "nlohmann/json 3.11 or newer" nlohmann-json3-dev nlohmann_json_FOUND)
+pkg_check_modules(hwloc QUIET IMPORTED_TARGET hwloc>=2.4)
+corbel_need(library "hwloc 2.4 or newer" libhwloc-dev hwloc_FOUND)
+find_library(CORBEL_JEMALLOC_ARCHIVE NAMES libjemalloc_pic.a)
+find_path(CORBEL_JEMALLOC_INCLUDE_DIR jemalloc/jemalloc.h)
+corbel_need(library "jemalloc, with its archive libjemalloc_pic.a" libjemalloc-dev
+            CORBEL_JEMALLOC_ARCHIVE AND CORBEL_JEMALLOC_INCLUDE_DIR)
+
+# These four are loaded at run time, so the build takes only their headers.
+pkg_check_modules(libfabric QUIET libfabric>=1.11)
+corbel_need(library "libfabric 1.11 or newer" libfabric-dev libfabric_FOUND)
+pkg_check_modules(pmix QUIET pmix>=4)
+corbel_need(library "PMIx 4 or newer" libpmix-dev pmix_FOUND)
+find_path(CORBEL_LIBDW_INCLUDE_DIR elfutils/libdw.h)
+corbel_need(library "libdw, of elfutils" libdw-dev CORBEL_LIBDW_INCLUDE_DIR)
+find_path(CORBEL_OPENCL_HEADERS CL/cl.h)
+corbel_need(library "OpenCL's C headers" opencl-c-headers CORBEL_OPENCL_HEADERS)
+
+if(CORBEL_BUILD_COMMAND)
+  find_package(CLI11 QUIET)
+  corbel_need(command CLI11 libcli11-dev CLI11_FOUND)
+  find_package(ZLIB QUIET)
+  corbel_need(command zlib zlib1g-dev ZLIB_FOUND)
+endif()
+
+if(CORBEL_BUILD_AGENT)
+  # Through pkg-config, since gRPC's CMake package on Debian needs every language's plugin to be installed.
+  pkg_check_modules(grpc QUIET IMPORTED_TARGET grpc++ protobuf)
+  find_library(CORBEL_GRPC_REFLECTION grpc++_reflection HINTS ${grpc_LIBRARY_DIRS})
+  corbel_need(agent "gRPC and Protobuf" "libgrpc++-dev libprotobuf-dev" grpc_FOUND AND CORBEL_GRPC_REFLECTION)
+  find_program(CORBEL_PROTOC protoc)
+  find_program(CORBEL_GRPC_PLUGIN grpc_cpp_plugin)
+  corbel_need(agent "protoc and grpc_cpp_plugin" "protobuf-compiler protobuf-compiler-grpc"
+              CORBEL_PROTOC AND CORBEL_GRPC_PLUGIN)
+  pkg_check_modules(agent_libraries QUIET IMPORTED_TARGET libcrypto>=3 prometheus-cpp-pull)
+  corbel_need(agent "OpenSSL 3 and prometheus-cpp" "libssl-dev prometheus-cpp-dev" agent_libraries_FOUND)
+  pkg_check_modules(ncurses QUIET IMPORTED_TARGET ncursesw)
+  corbel_need(agent "ncurses with wide characters" libncurses-dev ncurses_FOUND)
+endif()
+
+if(BUILD_TESTING)
+  find_package(GTest QUIET)
+  corbel_need(tests "GoogleTest and GoogleMock" "libgtest-dev libgmock-dev" TARGET GTest::gmock)
+endif()
+
+block()
+  set(text "")
+  if(missing_for_library)
+    string(APPEND text "libcorbel needs:\n${missing_for_library}")
+  endif()
+  if(missing_for_command)
+    string(APPEND text "The command, which -DCORBEL_BUILD_COMMAND=OFF leaves out, needs:\n${missing_for_command}")
+  endif()
+  if(missing_for_agent)
+    string(APPEND text "The agent, which -DCORBEL_BUILD_AGENT=OFF leaves out, needs:\n${missing_for_agent}")
+  endif()
+  if(missing_for_tests)
+    string(APPEND text "The tests, which -DBUILD_TESTING=OFF leaves out, need:\n${missing_for_tests}")
+  endif()
+  if(text)
+    message(FATAL_ERROR "Corbel cannot find all that it needs.\n${text}"
+                        "Install them, or add the folders where they are installed to CMAKE_PREFIX_PATH.")
+  endif()
+endblock()
