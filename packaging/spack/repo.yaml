@@ -1,0 +1,3 @@
+repo:
+  namespace: corbel
+  api: v2.0
