@@ -1,5 +1,5 @@
-# Corbel::gtest and corbel_add_test, for Corbel's own tests and for a project that has called find_package(Corbel) or has
-# Corbel as a subfolder.
+# Corbel::gtest and corbel_add_test, for Corbel's own tests and for a project that has called find_package(Corbel)
+# or has Corbel as a subfolder.
 
 # Corbel::gtest comes as source, so that it is compiled against the project's own GoogleTest, and only if it is used.
 function(_corbel_add_gtest folder)
