@@ -92,7 +92,7 @@ use_package() {
   expect 0 '*.symtab*' readelf --sections /usr/lib/*/libcorbel.so
 }
 
-# These two build without optimisation and in unity files, which takes a third of the time.
+# These two build without optimisation and in unity files, to save time.
 build_library_from_archive() {
   local source=corbel-$VERSION flags
   tar -xf /srv/corbel.tar.gz
