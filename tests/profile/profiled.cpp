@@ -145,6 +145,12 @@ void states() {
   repeat_for("put", 200ms, [to = log.ref()] {
     for (int turn = 0; turn < 100; ++turn) to.put(1, turn);  // line: put
   });
+  repeat_for("atomic", 200ms, [to = log.ref()] {
+    for (int turn = 0; turn < 100; ++turn) to.fetch_add(1, turn);  // line: atomic
+  });
+  corbel::sparse_array<int> kept{corbel::range{0, 1}, "kept"};
+  kept.add_indices(std::array<index_t, 1>{0});
+  corbel::forall(std::as_const(kept), [](index_t, int) {});  // line: reader
   repeat_for("allocate", 200ms, [] {
     for (int turn = 0; turn < 100; ++turn) corbel::deallocate(corbel::allocate(1 << 20));  // line: allocate
   });

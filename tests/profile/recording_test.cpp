@@ -151,6 +151,8 @@ TEST_P(on_transport, a_sample_has_the_state_line_and_variable_of_what_it_does) {
   constexpr double some = 0.02;
   EXPECT_GT(time_in(state::communication, "get table", "get"), some);
   EXPECT_GT(time_in(state::communication, "put log", "put"), some);
+  EXPECT_GT(time_in(state::communication, "atomic log", "atomic"), some);
+  EXPECT_EQ(time_in(state::communication, "atomic log", "atomic"), time_in(state::communication, "", "atomic"));
   EXPECT_GT(time_in(state::allocating, "", "allocate"), some);
   EXPECT_GT(time_in(state::allocating, "", "malloc"), some);
   EXPECT_GT(time_in(state::allocating, "creation scratch", ""), some);
@@ -170,6 +172,12 @@ TEST_P(on_transport, a_sample_has_the_state_line_and_variable_of_what_it_does) {
     EXPECT_EQ(job.taken.statements[each.follows].line, line_marked("uneven"));
   }
   EXPECT_THAT(job.taken.by_site, Contains(testing::Field(&telemetry::site_traffic::array, "table")));
+
+  // A loop over a const sparse array only reads it.
+  const auto reader = std::ranges::find(job.taken.statements, line_marked("reader"), &statement::line);
+  ASSERT_NE(reader, job.taken.statements.end());
+  EXPECT_THAT(reader->writes, IsEmpty());
+  EXPECT_EQ(reader->reads.size(), 1U);
 }
 
 TEST(recording, marked_scalars_are_blamed_along_their_dependences) {

@@ -36,7 +36,7 @@ atomic_order order_for(const atomic_request& what) noexcept {
   return order;
 }
 
-void carry_out(flight& open, const access_call& call, const route& way, const atomic_request& what) {
+void send_atomic(flight& open, const access_call& call, const route& way, const atomic_request& what) {
   if (is_for_nic(what.remote)) {
     open.start(call, what);
   } else if (way.mapped != nullptr) {
@@ -58,7 +58,7 @@ void carry_out(flight& open, const access_call& call, const route& way, const at
                          site,
                          array};
   return perform(call, how, what.before != nullptr,
-                 [&](flight& open) { carry_out(open, call, checked_route(what), what); });
+                 [&](flight& open) { send_atomic(open, call, checked_route(what), what); });
 }
 
 [[gnu::noinline]] corbel_status fetch_add_any(corbel_gptr target, corbel_type type, const void* operand, void* before,
@@ -87,7 +87,7 @@ void put_and_signal(flight& open, const access_call& call, const void* source, c
     throw failure(CORBEL_BAD_ARGUMENT, "a signal is given by CORBEL_STORE or CORBEL_ADD");
   }
   const route to_signal = checked_route(signal);
-  if (call.bytes == 0) return carry_out(open, call, to_signal, signal);
+  if (call.bytes == 0) return send_atomic(open, call, to_signal, signal);
   require_buffer(source);
   const route to_data = route_to(call.at, call.bytes);
   if (locale_of(call.at) != locale_of(signal.remote)) {
@@ -106,7 +106,7 @@ void put_and_signal(flight& open, const access_call& call, const void* source, c
     add_parts(data, call, to_data, {true, call.at, const_cast<void*>(source), call.bytes});
     if (const error_ptr failed = data.finish()) throw explained_failure(*failed);
   }
-  carry_out(open, call, to_signal, signal);
+  send_atomic(open, call, to_signal, signal);
 }
 
 }  // namespace
