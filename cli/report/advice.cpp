@@ -93,9 +93,12 @@ class adviser {
                                  : changes == 0   ? ", and never written"
                                                   : ", and written only " + times_text(changes);
       found.push_back(transfer_advice("replicate", variable, reads, "read", rarely));
+      // One change may be the loop that fills it.
       found.back().remedy =
-          "Replicate it, or give it a halo if the reads are of neighbours. If it changes between loops, gather what a "
-          "loop needs before the loop.";
+          changes <= 1 ? "Replicate it, or give it a halo if the reads are of neighbours."
+                       : "Give it a halo if the reads are of neighbours. Otherwise gather what a loop needs before the "
+                         "loop, with an index_plan if the indices stay the same. Replicate it only if it is small: "
+                         "each change then sends all of it to every locale.";
     }
   }
 
@@ -103,9 +106,11 @@ class adviser {
     for (const auto& [variable, writes] : transfers_of({statement_kind::put, statement_kind::atomic})) {
       if (!is_habit(writes)) continue;
       found.push_back(transfer_advice("aggregate", variable, writes, "written", ""));
-      found.back().remedy = is_coarray(variable)
-                                ? "Collect the values in a local array, and write them as one section."
-                                : "Aggregate the writes: send them through an aggregator, or as one scatter.";
+      found.back().remedy =
+          is_coarray(variable)
+              ? "Collect the values in a local array, and write them as one section."
+              : "Aggregate the writes: send them through an aggregator, or as one scatter. If the loop "
+                "acts on an atomic's result, leave that to the owner: in a later loop, or in a handler.";
     }
   }
 

@@ -331,5 +331,11 @@ TEST(advice, replicates_what_is_read_in_small_pieces_and_aggregates_what_is_writ
   EXPECT_THAT(advice_for(transfers{.rewrites = 25'000}), IsEmpty());
 }
 
+TEST(advice, puts_replication_last_for_an_array_that_keeps_changing) {
+  EXPECT_THAT(advice_for(transfers{.rewrites = 1}).at(0).remedy, testing::StartsWith("Replicate it"));
+  EXPECT_THAT(advice_for(transfers{.rewrites = 200}).at(0).remedy,
+              testing::AllOf(testing::StartsWith("Give it a halo"), HasSubstr("index_plan")));
+}
+
 }  // namespace
 }  // namespace corbel::cli::report
