@@ -40,18 +40,15 @@ matrix laplacian() {
 void multiply(corbel::array<double>& y, const matrix& a, const corbel::array<double>& x) {
   corbel::array<double> copies{corbel::replicated(range{0, n}), "copies of x"};
   corbel::assign(copies, x);
-  corbel::forall_chunks(y.domain(), corbel::with(corbel::out(y), corbel::in(copies)),
-                        [a = a.ref()](range rows, auto product, auto factor) {
-                          const auto own = a.local(corbel::in);
-                          const index_t* const columns = own.indices(1).data();
-                          const double* const entries = own.values().data();
-                          for (const index_t i : rows) {
-                            double total = 0;
-                            // NOLINTNEXTLINE(indirection): a sparse row lists its columns
-                            for (const index_t k : own.row(i)) total += entries[k] * factor(columns[k]);
-                            product(i) = total;
-                          }
-                        });
+  corbel::forall(y.domain(), corbel::with(corbel::out(y), corbel::in(a), corbel::in(copies)),
+                 [](index_t i, auto product, auto own, auto factor) {
+                   const index_t* const columns = own.indices(1).data();
+                   const double* const entries = own.values().data();
+                   double total = 0;
+                   // NOLINTNEXTLINE(indirection): a sparse row lists its columns
+                   for (const index_t k : own.row(i)) total += entries[k] * factor(columns[k]);
+                   product(i) = total;
+                 });
 }
 
 int check_product() {

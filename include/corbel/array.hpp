@@ -99,6 +99,7 @@ class array {
   [[nodiscard]] corbel::domain<R> domain(site where = std::source_location::current()) const {
     return ref().domain(where);
   }
+  [[nodiscard]] index_t size(site where = std::source_location::current()) const { return ref().size(where); }
   [[nodiscard]] T get(position at, site where = std::source_location::current()) const { return ref().get(at, where); }
   void get(position first, std::span<T> into, site where = std::source_location::current()) const {
     ref().get(first, into, where);

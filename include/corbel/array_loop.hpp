@@ -54,6 +54,13 @@ struct carried<array_use<Ref, Intent>> {
   view_slot<typename array_use<Ref, Intent>::view> slot_;
 };
 
+template <class T, std::size_t R>
+struct carried<array<T, R>> : carried<array_use<array_ref<T, R>, CORBEL_INOUT>> {
+  static_assert(R == 0, "corbel: say what the loop does with this array: corbel::in(a), out(a) or inout(a).");
+  static void send(const array<T, R>& /*items*/, encoder& /*request*/) noexcept {}
+  using carried<array_use<array_ref<T, R>, CORBEL_INOUT>>::carried;
+};
+
 template <class T, class Op>
 struct carried<reduction<T, Op>> {
   static void send(const reduction<T, Op>& what, encoder& request) {

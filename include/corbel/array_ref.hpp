@@ -75,6 +75,7 @@ class basic_ref : public atomics<basic_ref<T, R, Kind>, T, position<R>> {
     check(corbel_array_domain(handle(), selection(), &found, where.handle()));
     return corbel::domain<R>(found);
   }
+  [[nodiscard]] index_t size(site where = std::source_location::current()) const { return domain(where).size(); }
 
   [[nodiscard]] value_type get(position<R> at, site where = std::source_location::current()) const {
     if constexpr (std::is_trivially_copyable_v<value_type>) {
@@ -205,6 +206,13 @@ inline constexpr bool is_owner = false;
 template <class T, std::size_t R>
 inline constexpr bool is_owner<array<T, R>> = true;
 
+template <class Array>
+concept sparse_array_or_ref = requires(Array& items) { items.ref().parent(); };
+
+// A sparse array in a loop's `with`. sparse_loop.hpp has the rest.
+template <class Ref, int Intent>
+struct sparse_item;
+
 // For the length of one call. Unlike an array's `ref()`, it tells the halo nothing.
 template <class T, std::size_t R, ref_kind Kind>
 constexpr const basic_ref<T, R, Kind>& borrow(const basic_ref<T, R, Kind>& items) noexcept {
@@ -251,6 +259,10 @@ struct intent {
   template <detail::array_or_ref Array>
   [[nodiscard]] auto operator()(Array&& items, no_halo_t /*promise*/) const noexcept {
     return use_of(detail::borrow(items), CORBEL_NO_HALO);
+  }
+  template <detail::sparse_array_or_ref Array>
+  [[nodiscard]] auto operator()(Array&& items) const noexcept {
+    return detail::sparse_item<decltype(items.ref()), Kind>{items.ref()};
   }
 
  private:

@@ -3,6 +3,7 @@
 
 #include <corbel/abi/loop.h>
 
+#include <corbel/detail/accumulator_check.hpp>
 #include <corbel/detail/walk.hpp>
 #include <corbel/error.hpp>
 #include <corbel/loop_state.hpp>
@@ -141,6 +142,8 @@ void coforall(std::integral auto count, Body body, site where = std::source_loca
 template <detail::index_set Indices, class... Items, class Body>
 void forall(const Indices& indices, schedule how, const detail::arguments<Items...>& given, Body body,
             site where = std::source_location::current()) {
+  using leading = detail::index_arguments<detail::rank_of_set<Indices>>;
+  detail::require_accumulators_by_reference<Body, leading, std::remove_cvref_t<Items>...>();
   const auto walk = detail::walk_of(indices);
   detail::run_chunks(detail::loop_over(how, walk.positions()), given.items, detail::for_points(walk, body), where);
 }
@@ -166,6 +169,7 @@ void forall(const Indices& indices, Body body, site where = std::source_location
 template <class... Items, class Body>
 void forall_chunks(range indices, schedule how, const detail::arguments<Items...>& given, Body body,
                    site where = std::source_location::current()) {
+  detail::require_accumulators_by_reference<Body, std::tuple<range>, std::remove_cvref_t<Items>...>();
   const auto chunk_body = [&](index_t first, index_t last, auto&... states) {
     std::as_const(body)(range{first, last}, states...);
   };

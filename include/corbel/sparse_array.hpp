@@ -17,6 +17,8 @@ inline namespace v1 {
 namespace detail {
 
 struct sparse_loop;
+template <class Ref, int Intent>
+class pinned_view;
 
 }  // namespace detail
 
@@ -118,6 +120,8 @@ class sparse_ref {
   template <class, std::size_t>
   friend class sparse_array;
   friend detail::sparse_loop;
+  template <class, int>
+  friend class detail::pinned_view;
 
   constexpr sparse_ref(const corbel_array& holder, const corbel_domain& parent) noexcept
       : holder_(holder), parent_(parent) {}

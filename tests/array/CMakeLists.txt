@@ -26,4 +26,9 @@ corbel_job_test(array_files DISTRIBUTED SOURCES npy_test.cpp)
 target_link_libraries(array_files PRIVATE corbel_test_process)
 target_compile_definitions(array_files PRIVATE NUMPY_PYTHON="${CORBEL_NUMPY_PYTHON}")
 
+add_library(loop_bodies OBJECT loop_bodies.cpp)
+target_link_libraries(loop_bodies PRIVATE Corbel::corbel)
+expect_refusals(loop_bodies ACCUMULATORS "Take it by reference")
+expect_refusals(loop_bodies INTENTS "corbel::in")
+
 add_subdirectory(irregular)

@@ -80,6 +80,12 @@ TEST(Array, StartsZeroedOrFilledAlsoInUsedMemory) {
   }
 }
 
+TEST(Array, HasTheSizeOfItsDomain) {
+  const array<int, 2> grid{block(box<2>{{-1, 4}, {0, 3}}), "grid"};
+  EXPECT_EQ(grid.size(), 15);
+  EXPECT_EQ(grid.fix<1>(2).size(), 5);
+}
+
 TEST(Array, IsMovedAndNeverCopied) {
   static_assert(!std::is_copy_constructible_v<array<int>> && std::is_nothrow_move_constructible_v<array<int>>);
   static_assert(std::is_same_v<decltype(std::declval<const array<int>&>().ref()), corbel::array_ref<const int>>);

@@ -139,6 +139,69 @@ TEST(Sparse, ALoopVisitsEachStoredElementOnItsOwner) {
   EXPECT_EQ(total, 888 + 12 + 407);
 }
 
+// Row i of 20 has a 1 in each column up to i % 4.
+sparse_array<index_t, 2> ragged_rows() {
+  sparse_array<index_t, 2> matrix{block(box<2>{{0, 20}, {0, 4}}, {.grid = {0, 1}}), "ragged"};
+  pairs stored;
+  for (const index_t i : range{0, 20}) {
+    for (const index_t j : range{0, i % 4 + 1}) stored.push_back({i, j});
+  }
+  matrix.add_indices(stored);
+  matrix.put(stored, std::vector<index_t>(stored.size(), 1));
+  return matrix;
+}
+
+TEST(Sparse, EachFormOfALoopOverItsRowsGetsTheLocalView) {
+  auto matrix = ragged_rows();
+  const auto rows = block(range{0, 20});
+  const auto add_row = [](index_t i, auto own) {
+    for (const index_t k : own.row(i)) own.values()[static_cast<std::size_t>(k)] += i;
+  };
+  EXPECT_TRUE(within({.operations = other_locales()}, [&] { corbel::forall(rows, with(inout(matrix)), add_row); }));
+  corbel::coforall_locales([=, matrix = matrix.ref()] {
+    corbel::forall(corbel::world(), rows, with(inout(matrix)), add_row);
+    corbel::forall(rows.local_indices(), with(inout(matrix)), add_row);
+  });
+  array<index_t> sums{rows, "sums"};
+  corbel::forall(rows, with(in(std::as_const(matrix)), out(sums)), [](index_t i, auto own, auto sum) {
+    static_assert(std::is_same_v<decltype(own), corbel::sparse_view<const index_t, 2>>);
+    sum(i) = 0;
+    for (const index_t k : own.row(i)) sum(i) += own.values()[static_cast<std::size_t>(k)];
+  });
+  for (const index_t i : range{0, 20}) EXPECT_EQ(sums.get(i), (i % 4 + 1) * (1 + 3 * i));
+}
+
+TEST(Sparse, ALoopThatHasItsViewRefusesNewIndicesAnotherLocalesRowAndAnEndedScope) {
+  auto matrix = ragged_rows();
+  const auto items = matrix.ref();
+  const auto run = [items](const auto& body) { corbel::forall(block(range{0, 20}), with(in(items)), body); };
+  EXPECT_THAT([&] { run([items](index_t i, auto) { items.add_indices(pairs{{i, 3}}); }); },
+              throws_error("\"ragged\"", "under a loop"));
+  EXPECT_THAT([&] { run([](index_t, auto own) { static_cast<void>(own.row(own.rows().last)); }); },
+              throws_error("\"ragged\"", "is outside this locale's view"));
+  matrix.add_indices(pairs{{0, 3}, {16, 3}});
+  EXPECT_EQ(matrix.size(), 52);
+  matrix = {};
+  EXPECT_THAT([&] { run([](index_t, auto) {}); }, throws_error("\"ragged\" was used after its scope ended"));
+}
+
+TEST(SparseDeathTest, EndingItsScopeUnderALoopThatHasItsViewEndsTheJob) {
+  const auto misuse = [] {
+    corbel::sync([](corbel::scope& tasks) {
+      const auto doomed = ragged_rows();
+      static corbel::latch running(1);
+      tasks.begin([items = doomed.ref()] {
+        corbel::forall(corbel::local(range{0, 1}), with(in(items)), [](index_t, auto) {
+          running.count_down();
+          corbel::sleep_for(std::chrono::hours(1));
+        });
+      });
+      running.wait();
+    });
+  };
+  EXPECT_DEATH(misuse(), "scope of array \"ragged\" ended under a running loop");
+}
+
 TEST(Sparse, AddingUnderItsOwnLoopIsAnError) {
   sparse_array<index_t> marks{block(range{0, 100}), "marks"};
   marks.add_indices(std::vector<index_t>{98});

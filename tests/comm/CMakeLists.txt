@@ -18,13 +18,15 @@ endif()
 add_library(comm_captures OBJECT captures.cpp)
 target_link_libraries(comm_captures PRIVATE Corbel::corbel)
 
-function(expect_refusals group remedy)
+function(expect_refusals target group remedy)
+  get_target_property(source ${target} SOURCES)
   string(TOLOWER ${group} name)
-  add_test(NAME comm_captures.refused_${name}_name_the_remedy
+  add_test(NAME ${target}.refused_${name}_name_the_remedy
            COMMAND "${CMAKE_COMMAND}" "-Dcompiler=${CMAKE_CXX_COMPILER}" -Dgroup=${group} "-Dremedy=${remedy}"
-                   -P "${CMAKE_CURRENT_SOURCE_DIR}/expect_refusals.cmake")
-  set_tests_properties(comm_captures.refused_${name}_name_the_remedy PROPERTIES TIMEOUT ${test_seconds} LABELS whole)
+                   "-Dsource=${CMAKE_CURRENT_SOURCE_DIR}/${source}"
+                   -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect_refusals.cmake")
+  set_tests_properties(${target}.refused_${name}_name_the_remedy PROPERTIES TIMEOUT ${test_seconds} LABELS whole)
 endfunction()
-expect_refusals(CAPTURES "corbel::with")
-expect_refusals(ARGUMENTS "corbel::serializer")
-expect_refusals(BODIES "must not be mutable")
+expect_refusals(comm_captures CAPTURES "corbel::with")
+expect_refusals(comm_captures ARGUMENTS "corbel::serializer")
+expect_refusals(comm_captures BODIES "must not be mutable")

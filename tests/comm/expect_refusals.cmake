@@ -1,6 +1,6 @@
-# Compiles captures.cpp with REFUSED_${group} defined. Each line of that group which is marked "refused" must be blamed
+# Compiles ${source} with REFUSED_${group} defined. Each line of that group which is marked "refused" must be blamed
 # by the compiler, and there must be at least as many errors that name ${remedy}.
-set(source "${CMAKE_CURRENT_LIST_DIR}/captures.cpp")
+cmake_path(GET source FILENAME file_name)
 execute_process(COMMAND "${compiler}" -std=c++20 -fsyntax-only "-I${CMAKE_CURRENT_LIST_DIR}/../../include"
                         -ftemplate-backtrace-limit=0 "-DREFUSED_${group}" "${source}"
                 RESULT_VARIABLE status ERROR_VARIABLE errors)
@@ -19,7 +19,7 @@ foreach(line IN LISTS lines)
     string(FIND "${line}" "REFUSED_${group}" position)
   elseif(position GREATER 0 AND line MATCHES "// refused$")
     math(EXPR refusals "${refusals} + 1")
-    if(NOT errors MATCHES "captures.cpp:${number}:")
+    if(NOT errors MATCHES "${file_name}:${number}:")
       message(FATAL_ERROR "Line ${number} was accepted.\n${errors}")
     endif()
   endif()

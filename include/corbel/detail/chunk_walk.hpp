@@ -4,6 +4,7 @@
 #include <corbel/abi/array_loop.h>
 
 #include <algorithm>
+#include <corbel/detail/accumulator_check.hpp>
 #include <corbel/detail/lane_sum.hpp>
 #include <corbel/local_view.hpp>
 #include <cstddef>
@@ -127,6 +128,7 @@ template <std::size_t R>
 struct by_points {
   static constexpr std::size_t rank = R;
   static constexpr bool deals = true;
+  using leading = index_arguments<R>;
   template <class Item>
   using keeper = typename with_lanes<Item>::type;
 
@@ -229,6 +231,7 @@ template <std::size_t R>
 struct by_boxes {
   static constexpr std::size_t rank = R;
   static constexpr bool deals = false;
+  using leading = std::tuple<dense<R>>;
   template <class Item>
   using keeper = loop_item<Item>;
 

@@ -230,11 +230,6 @@ void take_chunk(const strided<R>& indices, corbel_range& positions, corbel_chunk
   positions.first += chunk.repeats;
 }
 
-template <class Indices>
-inline constexpr std::size_t rank_of_set = 1;
-template <template <std::size_t> class Set, std::size_t R>
-inline constexpr std::size_t rank_of_set<Set<R>> = R;
-
 // As each_point, for a local loop with these items.
 template <class Indices, class Kernel, class... Items>
 struct each_kernel_chunk {
@@ -271,6 +266,7 @@ struct each_kernel_chunk {
 // As run_chunks, but all that a worker reads starts a cache line of its own: fetching those is most of a short loop.
 template <class Kernel, class Indices, class... Items>
 void run_local_kernel(const Indices& indices, schedule how, site where, const Items&... items) {
+  detail::require_accumulators_by_reference<Kernel, index_arguments<rank_of_set<Indices>>, Items...>();
   const auto points = detail::walk_of(indices);
   const corbel_loop loop = detail::loop_over(how, points.positions());
   [[maybe_unused]] const int parts = corbel_loop_parts(&loop);

@@ -54,10 +54,10 @@ inline constexpr bool is_numeric<view_slot<View>> = std::is_arithmetic_v<typenam
 template <class T, class Op>
 inline constexpr bool is_numeric<reduction<T, Op>> = std::is_arithmetic_v<T>;
 
-template <class Item>
-inline constexpr bool is_reduction = false;
-template <class T, class Op>
-inline constexpr bool is_reduction<reduction<T, Op>> = true;
+template <class View>
+struct passed_as<view_slot<View>> {
+  using type = const View&;
+};
 
 // How many of the first `count` are slots.
 template <class... Items>
@@ -222,6 +222,7 @@ inline void run_scheduled(const corbel_loop& loop, corbel_chunk_fn run, void* co
 // `items` are those of a local loop, with a slot for each of the share's uses.
 template <class Walk, class Body, class... Items>
 void run_share(const corbel_share* share, schedule how, const Body& body, site where, const Items&... items) {
+  detail::require_accumulators_by_reference<Body, typename Walk::leading, Items...>();
   using walker = share_walker<Walk, Body, Items...>;
   const corbel_loop loop = detail::loop_over(how, {0, corbel_share_size(share)});
   typename walker::view_list room;

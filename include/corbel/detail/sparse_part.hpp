@@ -9,6 +9,9 @@
 #include <corbel/sparse_view.hpp>
 #include <corbel/sync.hpp>
 #include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -47,6 +50,18 @@ class sparse_part {
         made_at_(made_at),
         rows_(box<R>(given.take<domain<R>>().local_indices().bounds())[0]),
         zero_(rules::take(given, made_at)) {}
+  sparse_part(const sparse_part&) = delete;
+  sparse_part& operator=(const sparse_part&) = delete;
+  // A loop over a domain holds only the arrays that are aligned with it, and the holder is none.
+  ~sparse_part() {
+    const std::lock_guard hold(mutex_);
+    if (loops_ == 0) return;
+    std::fprintf(stderr,
+                 "corbel: locale %d: the scope of array \"%s\" ended under a running loop\n"
+                 "  A ref does not keep an array alive. Join the task before the array's scope ends.\n",
+                 corbel_here(), name_.c_str());
+    std::abort();
+  }
 
   // Each of the next four reads a request and writes its reply.
 
@@ -114,21 +129,21 @@ class sparse_part {
     return made;
   }
 
-  // Calls `walk(count, indices, values)`, and refuses new indices meanwhile.
+  struct unpin {
+    void operator()(const sparse_part* part) const { part->count_loops(-1); }
+  };
+  // New indices are refused while one exists.
+  using pin = std::unique_ptr<const sparse_part, unpin>;
+
+  static pin pin_of(const sparse_part* part) {
+    if (part != nullptr) part->count_loops(1);
+    return pin(part);
+  }
+
+  // Calls `walk(count, indices, values)` under a pin.
   template <class Walk>
-  void pinned(const Walk& walk) {
-    struct pin {
-      explicit pin(sparse_part& of) : part(of) { add(1); }
-      pin(const pin&) = delete;
-      pin& operator=(const pin&) = delete;
-      ~pin() { add(-1); }
-      void add(int loops) {
-        const std::lock_guard hold(part.mutex_);
-        part.loops_ += loops;
-      }
-      sparse_part& part;
-    };
-    const pin held(*this);
+  void pinned(const Walk& walk) const {
+    const pin held = pin_of(this);
     walk(stored_.count, stored_.indices, stored_.values);
   }
 
@@ -164,6 +179,11 @@ class sparse_part {
     T* values = nullptr;
   };
 
+  void count_loops(int more) const {
+    const std::lock_guard hold(mutex_);
+    loops_ += more;
+  }
+
   // The element's number, or -1.
   [[nodiscard]] index_t find(const point<R>& at) const noexcept {
     range among{0, stored_.count};
@@ -191,8 +211,8 @@ class sparse_part {
   const T zero_;
 
   // Under `mutex_`. While `loops_` is not zero, `stored_` keeps its indices and addresses.
-  mutex mutex_;
-  int loops_ = 0;
+  mutable mutex mutex_;
+  mutable int loops_ = 0;
   elements stored_;
   array<index_t> row_starts_;
 };

@@ -99,6 +99,11 @@ box_walk<R, true> walk_of(const strided<R>& indices) {
 template <class Indices>
 concept index_set = requires(const Indices& indices) { detail::walk_of(indices); };
 
+template <class Indices>
+inline constexpr std::size_t rank_of_set = 1;
+template <template <std::size_t> class Set, std::size_t R>
+inline constexpr std::size_t rank_of_set<Set<R>> = R;
+
 }  // namespace detail
 }  // namespace v1
 }  // namespace corbel

@@ -7,13 +7,8 @@ void unused(const double* x, array<double>& a) {
          [=](index_t i, double& own) { own += x[i]; });
 
   double total = 0;
-  index_t count = 0;
   forall(all, with(reduce_into(total, std::plus<>{})), [=](index_t i, double& own) { use(x[i]); });  // finds unused-reduction `double& own`
-  forall(a.domain(), with(in(a), reduce_into(total, std::plus<>{})),
-         [](index_t i, auto v, auto own) { own += v(i); });  // finds unused-reduction `auto own`
-  forall(box<2>{all, all}, with(reduce_into(total, std::plus<>{}), reduce_into(count, std::plus<>{})),
-         [](index_t, index_t, double& good, index_t lost) { good += ++lost; });  // finds unused-reduction `index_t lost`
-  use(total, count);
+  use(total);
   const double forgotten = sum(a);  // finds unused-reduction `sum`
   reduce(all, std::plus<>{}, 0.0, [=](index_t i) { return x[i]; });  // finds unused-reduction `reduce`
 
