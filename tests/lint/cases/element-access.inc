@@ -9,6 +9,10 @@ void one_by_one(array<double>& a, array<double, 2>& b, global_ptr<double> p, dou
     y[i] = b.get({i, 0});     // finds element-access `b.get`
     y[i] = (p + i).get();     // finds element-access `(p`
     y[i] = fetch(a, i);
+    a.fetch_add(i / 2, 1.0);  // finds element-access `a.fetch_add`
+  });
+  forall(a.domain(), [r = a.ref()](index_t i) {
+    if (r.compare_swap(i / 2, 0.0, 1.0) == 0) r.add(unordered, 0, 1.0);  // finds element-access `r.compare_swap`
   });
   for (index_t i = 0; i < n; ++i) y[i] = a.get(i);      // finds element-access `a.get`
   for (const index_t i : all) (p + i).put(1.0);         // finds element-access `(p`
@@ -30,6 +34,8 @@ void near_misses(array<double>& a, global_ptr<double> p, std::span<double> y, st
   forall(all, with(per_task([] { return aggregator(); })), [&](index_t i, aggregator& batch) {
     batch.put(a, i, 1.0);
     batch.get(a, i, y[i]);
+    batch.add(a, i, 1.0);
+    own.fetch_add(i / 2, 1.0);
     (p + i).put(unordered, 1.0);
     a.get(i * 8, y.subspan(i * 8, 8));
     use(owner.get());
