@@ -50,6 +50,8 @@ INSTANTIATE_TEST_SUITE_P(Job, EveryShape, testing::Combine(testing::Values(1, 2,
 TEST_P(EveryShape, CleanExamplesPrintTheirResultAndNothingElse) {
   for (const auto& [program, result] : {std::pair{"/triad", "7e+06\n"},
                                         {"/primes", "78498 primes below 1000000\n"},
+                                        {"/cg", "1024 unknowns: the solution is right\n"},
+                                        {"/bfs", "4096 vertices, 4 levels: the tree is right\n"},
                                         {"/spmv", "40000 rows, 199200 entries: the product is right\n"}}) {
     const outcome ended = launch(shaped({"--fail-on-leak", EXAMPLES_BIN + std::string(program)}));
     EXPECT_EQ(ended.status, 0);
