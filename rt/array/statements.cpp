@@ -18,6 +18,8 @@ site_id variable_of(const array_name& name) noexcept {
 void begin_loop(statement& mark, share& over) {
   if (!task::trail::is_profiling()) [[likely]]
     return;
+  // A serial `for` over local_indices() has neither a line nor variables to show.
+  if (over.site() == telemetry::unknown_site && over.arrays().empty()) return;
   boost::container::small_vector<site_id, 16> written;
   boost::container::small_vector<site_id, 16> read;
   for (const loop_array& use : over.arrays()) {

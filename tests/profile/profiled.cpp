@@ -151,6 +151,7 @@ void states() {
   corbel::sparse_array<int> kept{corbel::range{0, 1}, "kept"};
   kept.add_indices(std::array<index_t, 1>{0});
   corbel::forall(std::as_const(kept), [](index_t, int) {});  // line: reader
+  for (const index_t i : table.domain().local_indices()) table.put(i, 1);
   repeat_for("allocate", 200ms, [] {
     for (int turn = 0; turn < 100; ++turn) corbel::deallocate(corbel::allocate(1 << 20));  // line: allocate
   });

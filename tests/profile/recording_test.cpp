@@ -178,6 +178,8 @@ TEST_P(on_transport, a_sample_has_the_state_line_and_variable_of_what_it_does) {
   ASSERT_NE(reader, job.taken.statements.end());
   EXPECT_THAT(reader->writes, IsEmpty());
   EXPECT_EQ(reader->reads.size(), 1U);
+  // A serial loop over local_indices() is no statement.
+  for (const statement& each : job.taken.statements) EXPECT_FALSE(each.kind == statement_kind::loop && each.line == 0);
 }
 
 TEST(recording, marked_scalars_are_blamed_along_their_dependences) {
