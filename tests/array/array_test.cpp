@@ -81,7 +81,7 @@ TEST(Array, StartsZeroedOrFilledAlsoInUsedMemory) {
 }
 
 TEST(Array, HasTheSizeOfItsDomain) {
-  const array<int, 2> grid{block(box<2>{{-1, 4}, {0, 3}}), "grid"};
+  const array<int, 2> grid{block(corbel::box<2>{{-1, 4}, {0, 3}}), "grid"};
   EXPECT_EQ(grid.size(), 15);
   EXPECT_EQ(grid.fix<1>(2).size(), 5);
 }

@@ -3,7 +3,8 @@ namespace jit_kernels {
 
 void faults(array<double>& a, array<index_t>& map, double* raw) {
   double total = 0;
-  forall(a.domain(), with(inout(a), in(map), constant(3), reduce_into(total, std::plus<>{}), reduce_into(total, std::plus<>{})),
+  forall(a.domain(), with(inout(a), in(map), constant(3), reduce_into(total, std::plus<>{}),
+                          reduce_into(total, std::plus<>{})),
          CORBEL_KERNEL((index_t i, auto x, auto to, int order,
                         double& sum,
                         double& idle) {           // finds unused-reduction `double`
