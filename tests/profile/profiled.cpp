@@ -145,6 +145,7 @@ void states() {
   repeat_for("put", 200ms, [to = log.ref()] {
     for (int turn = 0; turn < 100; ++turn) to.put(1, turn);  // line: put
   });
+  log.fetch_add(1, 0);  // or a sample at the very start of the next would find the last put still noted
   repeat_for("atomic", 200ms, [to = log.ref()] {
     for (int turn = 0; turn < 100; ++turn) to.fetch_add(1, turn);  // line: atomic
   });
