@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <sstream>
 #include <tuple>
 
@@ -15,31 +14,9 @@
 #include "rt/jit/child.hpp"
 #include "rt/jit/entry.hpp"
 #include "rt/jit/state.hpp"
-#include "rt/jit/tokens.hpp"
 
 namespace corbel::rt::jit {
 namespace {
-
-// Flags that the kernel's text calls for. `compiler` begins with what that says of its version.
-std::vector<std::string> flags_for_text(const kernel_form& form, bool is_exact, const std::string& compiler) {
-  constexpr std::string_view clang_mark = "clang version ";
-  const std::size_t clang = compiler.find(clang_mark);
-  std::vector<std::string> flags;
-  // A variable with internal linkage that the variant never writes would be folded, and leave no symbol to find.
-  if (!form.preamble.empty()) {
-    if (clang == std::string::npos) {
-      flags.emplace_back("-fno-toplevel-reorder");
-    } else if (std::strtol(&compiler[clang + clang_mark.size()], nullptr, 10) >= 17) {
-      flags.emplace_back("-fkeep-persistent-storage-variables");
-    }
-  }
-  // GCC would work out a product or a quotient of complex constants exactly, as the general version cannot.
-  const name_set words = names_in(whole_text_of(form));
-  const bool has_complex = words.contains("complex") || words.contains("_Complex") || words.contains("__complex__") ||
-                           words.contains("polar") || words.contains("complex_literals");
-  if (is_exact && has_complex && clang == std::string::npos) flags.emplace_back("-frounding-math");
-  return flags;
-}
 
 std::string first_error_in(const std::string& output) {
   constexpr std::size_t most_letters = 300;
@@ -92,8 +69,6 @@ corbel_kernel_code builder::build(const kernel_form& form, const specialisation&
   const auto started = clock::now();
   const bool is_exact = form.is_exact_under(math_);
   recipe made{compiler_.command_for(form, is_exact), source_of(form, wanted, is_exact), compiler_.identity(), {}};
-  const std::vector<std::string> flags = flags_for_text(form, is_exact, compiler_.identity());
-  made.command.insert(made.command.begin() + 1, flags.begin(), flags.end());
   for (const std::string& word : made.command) made.key += word + "\n";
   made.key += made.source;
   made.digest = digest_of(made.key);

@@ -83,6 +83,10 @@ compiler::compiler(const jit_options& chosen, int stop)
     throw failure(CORBEL_SYSTEM_ERROR, fmt::format("`{} --version` {}", printable(path_), asked.complaint));
   }
   is_clang_ = asked.output.find("clang") != std::string::npos;
+  constexpr std::string_view clang_mark = "clang version ";
+  if (const std::size_t mark = asked.output.find(clang_mark); mark != std::string::npos) {
+    clang_version_ = std::strtol(&asked.output[mark + clang_mark.size()], nullptr, 10);
+  }
   is_gcc_12_ = !is_clang_ && asked.output.find(") 12.") < asked.output.find('\n');
 
   struct stat file{};
@@ -95,8 +99,27 @@ compiler::compiler(const jit_options& chosen, int stop)
   identity_ += describe_cpu();
 }
 
+std::vector<std::string> compiler::flags_for_text(const kernel_form& form, bool is_exact) const {
+  std::vector<std::string> flags;
+  // A variable with internal linkage that the variant never writes would be folded, and leave no symbol to find.
+  if (!form.preamble.empty()) {
+    if (!clang_version_) {
+      flags.emplace_back("-fno-toplevel-reorder");
+    } else if (*clang_version_ >= 17) {
+      flags.emplace_back("-fkeep-persistent-storage-variables");
+    }
+  }
+  // GCC would work out a product or a quotient of complex constants exactly, as the general version cannot.
+  const name_set words = names_in(whole_text_of(form));
+  const bool has_complex = words.contains("complex") || words.contains("_Complex") || words.contains("__complex__") ||
+                           words.contains("polar") || words.contains("complex_literals");
+  if (is_exact && has_complex && !clang_version_) flags.emplace_back("-frounding-math");
+  return flags;
+}
+
 std::vector<std::string> compiler::command_for(const kernel_form& form, bool is_exact) const {
-  std::vector<std::string> words{path_};
+  std::vector<std::string> words = flags_for_text(form, is_exact);
+  words.insert(words.begin(), path_);
   const auto add = [&](std::initializer_list<const char*> flags) {
     words.insert(words.end(), flags.begin(), flags.end());
   };

@@ -1,6 +1,7 @@
 // The system's C++ compiler: finding it, and the command for a kernel.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,10 +22,13 @@ class compiler {
   [[nodiscard]] const std::string& identity() const noexcept { return identity_; }
 
  private:
+  [[nodiscard]] std::vector<std::string> flags_for_text(const kernel_form& form, bool is_exact) const;
+
   std::string path_;
   std::vector<std::string> user_flags_;
   std::string identity_;
   bool is_clang_ = false;
+  std::optional<long> clang_version_;
   bool is_gcc_12_ = false;
 };
 
