@@ -21,15 +21,11 @@ std::string shown_source(std::string_view part) {
   return rt::printable(text);
 }
 
-std::size_t columns_of(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; }));
-}
-
 std::string snippet(const source_range& of, source_files& sources, bool colour) {
   const std::string_view line = sources.line(of.file, of.line);
   if (line.empty()) return "";
   const auto up_to = [&](int column) {
-    return columns_of(shown_source(line.substr(0, static_cast<std::size_t>(column - 1))));
+    return rt::characters_in(shown_source(line.substr(0, static_cast<std::size_t>(column - 1))));
   };
   const std::size_t start = up_to(of.column);
   const std::size_t end = up_to(of.end_line == of.line ? of.end_column : static_cast<int>(line.size()) + 1);

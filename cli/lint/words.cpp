@@ -11,16 +11,6 @@
 
 namespace corbel::cli::lint {
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find(separator), text.size());
-    parts.push_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return parts;
-}
-
 std::vector<std::string> shell_words(std::string_view command) {
   std::vector<std::string> words;
   bool in_word = false;

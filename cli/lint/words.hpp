@@ -6,9 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "rt/base/text.hpp"
+
 namespace corbel::cli::lint {
 
-std::vector<std::string_view> split(std::string_view text, char separator);
+using rt::split;
 
 // As a POSIX shell would, with quotes and backslashes but no expansion.
 std::vector<std::string> shell_words(std::string_view command);

@@ -1,11 +1,8 @@
 // What the files that make tables share.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <span>
 #include <string>
-#include <vector>
 
 #include "agent/model.hpp"
 #include "rt/base/text.hpp"
@@ -13,14 +10,10 @@
 
 namespace corbel::cli {
 
+using rt::telemetry::first_of;
 using rt::telemetry::table;
 constexpr table::align left = table::align::left;
 constexpr table::align right = table::align::right;
-
-template <class Row>
-std::span<const Row> first_of(const std::vector<Row>& rows, std::size_t most) {
-  return std::span(rows).first(std::min(most, rows.size()));
-}
 
 // A line, if `shown` is less than `all`.
 inline std::string left_out_text(std::size_t all, std::size_t shown, const std::string& noun) {

@@ -11,16 +11,6 @@
 namespace corbel::rt {
 namespace {
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (;;) {
-    const std::size_t end = text.find(separator);
-    parts.push_back(text.substr(0, end));
-    if (end == std::string_view::npos) return parts;
-    text.remove_prefix(end + 1);
-  }
-}
-
 bool lists(std::string_view commas, std::string_view word) {
   const std::vector<std::string_view> words = split(commas, ',');
   return std::ranges::find(words, word) != words.end();
@@ -30,7 +20,10 @@ bool lists(std::string_view commas, std::string_view word) {
 std::optional<std::string_view> group_of(std::string_view memberships, std::string_view controller) {
   for (const std::string_view line : split(memberships, '\n')) {
     const std::vector<std::string_view> fields = split(line, ':');
-    if (fields.size() >= 3 && lists(fields[1], controller)) return line.substr(fields[0].size() + fields[1].size() + 2);
+    if (fields.size() < 3) continue;
+    if (controller.empty() ? fields[1].empty() : lists(fields[1], controller)) {
+      return line.substr(fields[0].size() + fields[1].size() + 2);
+    }
   }
   return std::nullopt;
 }

@@ -1,15 +1,23 @@
 // Numbers and names as people type and read them.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace corbel::rt {
 
 std::string_view trimmed(std::string_view text) noexcept;
 std::string lower_case(std::string_view text);
+
+// The parts between separators. Like lines, the last may have one after it, and an empty text has none.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// Of UTF-8.
+std::size_t characters_in(std::string_view text) noexcept;
 
 // A whole number with nothing but spaces around it.
 std::optional<std::uint64_t> parse_count(std::string_view text) noexcept;

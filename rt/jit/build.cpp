@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <sstream>
 #include <tuple>
 
 #include "rt/base/log.hpp"
@@ -20,8 +19,7 @@ namespace {
 
 std::string first_error_in(const std::string& output) {
   constexpr std::size_t most_letters = 300;
-  std::istringstream lines(output);
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string_view line : split(output, '\n')) {
     if (line.find("error") != std::string::npos) return printable(line.substr(0, most_letters));
   }
   return printable(output.substr(0, std::min(output.find('\n'), most_letters)));

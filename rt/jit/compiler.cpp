@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
@@ -25,8 +24,7 @@ bool is_program(const std::string& path) noexcept {
 // A relative entry of PATH is passed over: the user did not ask for a program of the current directory to be run.
 std::string found_on_path(const std::string& name) {
   const char* const listed = std::getenv("PATH");
-  std::istringstream folders(listed != nullptr ? listed : "/usr/local/bin:/usr/bin:/bin");
-  for (std::string folder; std::getline(folders, folder, ':');) {
+  for (const std::string_view folder : split(listed != nullptr ? listed : "/usr/local/bin:/usr/bin:/bin", ':')) {
     if (std::string path = fmt::format("{}/{}", folder, name); folder.starts_with('/') && is_program(path)) return path;
   }
   return {};

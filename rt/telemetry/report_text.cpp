@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "rt/base/text.hpp"
+#include "rt/base/topology.hpp"
 #include "rt/telemetry/table.hpp"
 
 namespace corbel::rt::telemetry {
@@ -14,26 +15,13 @@ namespace {
 constexpr table::align left = table::align::left;
 constexpr table::align right = table::align::right;
 
-template <class Row>
-std::span<const Row> first_of(const std::vector<Row>& rows, std::size_t most) {
-  return std::span(rows).first(std::min(most, rows.size()));
-}
-
 std::string more_rows(std::size_t all, std::size_t most) {
   return all <= most ? "" : fmt::format("  and {}\n", format_count(all - most, "more row"));
 }
 
 }  // namespace
 
-std::string locales_text(std::span<const int> locales) {
-  std::string text;
-  for (std::size_t first = 0, last = 0; first < locales.size(); first = ++last) {
-    while (last + 1 < locales.size() && locales[last + 1] - 1 == locales[last]) ++last;
-    text += fmt::format("{}{}", first == 0 ? "" : ",", locales[first]);
-    if (last > first) text += fmt::format("-{}", locales[last]);
-  }
-  return text;
-}
+std::string locales_text(std::span<const int> locales) { return format_ranges({locales.begin(), locales.end()}); }
 
 std::string place_text(const std::string& file, std::uint32_t line) {
   return line == 0 ? file : fmt::format("{}:{}", file, line);

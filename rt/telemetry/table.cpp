@@ -12,11 +12,6 @@ namespace {
 // A longer cell pushes the rest of its own row along, not every row's.
 constexpr std::size_t widest_column = 60;
 
-std::size_t characters_in(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; }));
-}
-
 }  // namespace
 
 table::table(std::vector<column> columns) : columns_(std::move(columns)), rows_(1) {

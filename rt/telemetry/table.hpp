@@ -1,7 +1,9 @@
 // Columns of text, lined up for a terminal.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,5 +30,11 @@ class table {
   std::vector<column> columns_;
   std::vector<std::vector<std::string>> rows_;
 };
+
+// The rows that a table of at most that many shows.
+template <class Row>
+std::span<const Row> first_of(const std::vector<Row>& rows, std::size_t most) {
+  return std::span(rows).first(std::min(most, rows.size()));
+}
 
 }  // namespace corbel::rt::telemetry
