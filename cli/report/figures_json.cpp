@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "cli/report/views.hpp"
+#include "rt/telemetry/json_list.hpp"
 
 namespace corbel::cli::report {
 namespace {
@@ -14,9 +15,8 @@ std::string place_fields(const place& where) {
 
 template <class Row, class Fields>
 std::string list_field(std::string_view name, const std::vector<Row>& rows, Fields fields_of) {
-  std::string text;
-  for (const Row& each : rows) text += fmt::format("{}\n  {{{}}}", text.empty() ? "" : ",", fields_of(each));
-  return fmt::format(",\n \"{}\": [{}]", name, text);
+  const auto object_of = [&](const Row& each) { return fmt::format("{{{}}}", fields_of(each)); };
+  return fmt::format(",\n \"{}\": {}", name, rt::telemetry::json_list(rows, object_of));
 }
 
 std::string share_fields(const analysis& found, ticks inclusive, ticks exclusive) {

@@ -12,10 +12,12 @@
 #include "cli/watch/job_text.hpp"
 #include "cli/watch/tables.hpp"
 #include "rt/telemetry/ended_pages.hpp"
+#include "rt/telemetry/json_list.hpp"
 
 namespace corbel::cli {
 namespace {
 
+using rt::telemetry::json_list;
 using rt::telemetry::json_string;
 
 std::string json_time(std::uint64_t nanoseconds) {
@@ -28,17 +30,6 @@ std::string json_number(double value) { return fmt::to_string(static_cast<float>
 template <class Number>
 std::string number_or_null(const std::optional<Number>& value) {
   return value ? json_number(*value) : "null";
-}
-
-// Leaves out a row whose text is empty.
-template <class Rows, class Write>
-std::string json_list(const Rows& rows, Write write, std::string_view indent = "  ") {
-  std::string text = "[";
-  for (const auto& row : rows) {
-    const std::string item = write(row);
-    if (!item.empty()) text.append(text.size() == 1 ? "\n" : ",\n").append(indent).append(item);
-  }
-  return std::move(text) + "]";
 }
 
 std::string rate_fields(const agent::traffic& sent) {

@@ -9,6 +9,7 @@
 
 #include "rt/base/error.hpp"
 #include "rt/base/text.hpp"
+#include "rt/telemetry/json_list.hpp"
 #include "rt/telemetry/report.hpp"
 
 namespace corbel::rt::telemetry {
@@ -89,9 +90,7 @@ std::string row_json(const locale_memory& row) {
 
 template <class Row>
 std::string rows_json(const std::vector<Row>& rows, std::string_view indent) {
-  std::string text = "[";
-  for (const Row& row : rows) text.append(text.size() == 1 ? "\n" : ",\n").append(indent).append(row_json(row));
-  return std::move(text) + "]";
+  return json_list(rows, [](const Row& row) { return row_json(row); }, indent);
 }
 
 std::string optional_json(const report& from) {

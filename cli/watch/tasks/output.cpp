@@ -10,6 +10,7 @@
 #include "agent/ending.hpp"
 #include "cli/watch/tables.hpp"
 #include "cli/watch/units.hpp"
+#include "rt/telemetry/json_list.hpp"
 #include "rt/telemetry/report_text.hpp"
 
 namespace corbel::cli::tasks {
@@ -18,6 +19,7 @@ namespace {
 using rt::printable;
 using rt::telemetry::code_line;
 using rt::telemetry::frame;
+using rt::telemetry::json_list;
 using rt::telemetry::json_string;
 
 constexpr std::array<std::string_view, 4> kind_names{"main", "spawned", "remote", "thread"};
@@ -186,12 +188,6 @@ std::string finding_json(const finding& found) {
                      json_string(joined(found.lines, "\n  ", std::identity())));
 }
 
-// A row to a line, so that grep and diff work on it.
-template <class Rows, class Write>
-std::string rows_json(const Rows& rows, Write write) {
-  return "[" + joined(rows, ",", [&](const auto& row) { return "\n  " + write(row); }) + "]";
-}
-
 }  // namespace
 
 examination::examination(const agent::job& job, const agent::job_tasks& answers)
@@ -241,14 +237,14 @@ std::string tasks_json(const examination& look) {
       json_string(whole.id), json_string(whole.command), whole.locales, name_of(whole.state),
       whole.exit_status ? std::to_string(*whole.exit_status) : "null", json_string(whole.ending),
       taken ? fmt::format("{:.3f}", static_cast<double>(*taken) / 1e9) : "null", all_tasks(look), is_abridged,
-      rows_json(look.tasks.groups, [&](const task_group& group) { return group_json(group, number++); }),
-      rows_json(look.findings, finding_json),
-      rows_json(missing_locales(look),
+      json_list(look.tasks.groups, [&](const task_group& group) { return group_json(group, number++); }),
+      json_list(look.findings, finding_json),
+      json_list(missing_locales(look),
                 [](const auto& row) {
                   return fmt::format(R"({{"locales": {}, "reason": {}}})", numbers_json(row.second),
                                      json_string(row.first));
                 }),
-      rows_json(look.seen.unreachable, [](const agent::absence& each) {
+      json_list(look.seen.unreachable, [](const agent::absence& each) {
         return fmt::format(R"({{"agent": {}, "reason": {}}})", json_string(each.agent), json_string(each.reason));
       }));
 }
