@@ -4,11 +4,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "agent/merge.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/log.hpp"
+#include "rt/base/processor_time.hpp"
 #include "rt/base/text.hpp"
 #include "rt/base/thread.hpp"
 
@@ -19,12 +19,6 @@ namespace {
 constexpr double rest_factor = 200;
 constexpr double least_rest_seconds = 1;
 constexpr double most_rest_seconds = 300;
-
-double thread_seconds() noexcept {
-  timespec used{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
-}
 
 // A skipped page may well be the job that was asked for.
 [[noreturn]] void fail_to_find(std::string message, const std::vector<std::string>& warnings) {
@@ -74,7 +68,7 @@ std::vector<std::shared_ptr<directory_watch>> observer::directories() {
 
 void observer::patrol() {
   for (;;) {
-    const double before = thread_seconds();
+    const std::chrono::nanoseconds before = rt::own_processor_time();
     for (const std::shared_ptr<directory_watch>& directory : directories()) {
       try {
         directory->patrol();
@@ -82,7 +76,8 @@ void observer::patrol() {
         rt::write_to_stderr(fmt::format("corbel: {}\n", problem.what()));
       }
     }
-    const double rest = std::clamp((thread_seconds() - before) * rest_factor, least_rest_seconds, most_rest_seconds);
+    const std::chrono::duration<double> spent = rt::own_processor_time() - before;
+    const double rest = std::clamp(spent.count() * rest_factor, least_rest_seconds, most_rest_seconds);
     std::unique_lock lock(mutex_);
     if (stop_.wait_for(lock, std::chrono::duration<double>(rest), [&] { return stopping_; })) return;
   }

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <bit>
 #include <condition_variable>
-#include <ctime>
 #include <list>
 #include <mutex>
 #include <vector>
 
 #include "rt/base/options.hpp"
+#include "rt/base/processor_time.hpp"
 #include "rt/base/thread.hpp"
 #include "rt/profile/recording.hpp"
 #include "rt/telemetry/ended_pages.hpp"
@@ -24,12 +24,6 @@ namespace {
 
 using telemetry::profile_order;
 using telemetry::profile_progress;
-
-clock::duration processor_time_of_thread() noexcept {
-  timespec used{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
-}
 
 // One asker's recording and its file.
 class profile_answer {
@@ -86,7 +80,7 @@ class profile_answer {
   // Often at first, so that a job that dies early leaves something, but never for more than a hundredth of a core.
   bool store_part(profile_progress progress) noexcept {
     using namespace std::chrono_literals;
-    const clock::duration before = processor_time_of_thread();
+    const clock::duration before = own_processor_time();
     bool is_stored = false;
     try {
       is_stored = store(progress, recording_->part());
@@ -95,7 +89,7 @@ class profile_answer {
     }
     const clock::time_point now = clock::now();
     next_store_ = now + std::max(std::clamp<clock::duration>((now - begun_) / 4, 100ms, 1s),
-                                 100 * (processor_time_of_thread() - before));
+                                 100 * (own_processor_time() - before));
     return is_stored;
   }
 

@@ -91,24 +91,18 @@ constexpr auto polling_names = std::to_array<std::string_view>({"spinner::spin",
 constexpr auto malloc_names = std::to_array<std::string_view>(
     {"malloc", "calloc", "realloc", "free", "cfree", "aligned_alloc", "memalign", "posix_memalign"});
 
-bool is_in_module(std::string_view module, std::initializer_list<std::string_view> stems) {
-  return std::ranges::any_of(stems, [&](auto stem) { return telemetry::file_name(module).starts_with(stem); });
-}
-
-bool is_corbels_module(std::string_view module) { return is_in_module(module, {"libcorbel.so", "libcorbel_caf.so"}); }
-
 // One that Corbel may call, and that never calls the program back.
 bool is_supporting_module(std::string_view module) {
-  return is_in_module(module, {"libc.so",      "libc-2",           "libm.so",
-                               "libstdc++.so", "libc++",           "libgcc_s",
-                               "ld-linux",     "linux-vdso",       "libcorbel_preload",
-                               "libasan",      "libtsan",          "libboost_context",
-                               "libfmt",       "libhwloc",         "libfabric",
-                               "libibverbs",   "librdmacm",        "libmlx",
-                               "libefa",       "libpsm",           "libuc",
-                               "libcxi",       "libOpenCL",        "libpocl",
-                               "libcuda.so",   "libnvidia-opencl", "libamdocl",
-                               "libigdrcl"});
+  return telemetry::is_among_libraries(module, {"libc.so",      "libc-2",           "libm.so",
+                                                "libstdc++.so", "libc++",           "libgcc_s",
+                                                "ld-linux",     "linux-vdso",       "libcorbel_preload",
+                                                "libasan",      "libtsan",          "libboost_context",
+                                                "libfmt",       "libhwloc",         "libfabric",
+                                                "libibverbs",   "librdmacm",        "libmlx",
+                                                "libefa",       "libpsm",           "libuc",
+                                                "libcxi",       "libOpenCL",        "libpocl",
+                                                "libcuda.so",   "libnvidia-opencl", "libamdocl",
+                                                "libigdrcl"});
 }
 
 bool is_malloc(std::string_view function) {
@@ -137,7 +131,7 @@ call_class classify(const profile& in, row stack, bool is_waiting) {
   for (; stack != none; stack = in.stacks[stack].starts_task ? none : in.stacks[stack].outer) {
     const frame& call = in.frames[in.stacks[stack].frame];
     const auto has = [&](std::string_view part) { return call.function.find(part) != std::string::npos; };
-    if (is_corbels_module(call.module)) {
+    if (telemetry::is_corbels_module(call.module)) {
       // What a poll comes upon is not what the task is doing.
       if (std::ranges::any_of(polling_names, has))
         corbels.clear();

@@ -11,12 +11,20 @@ namespace corbel::rt::telemetry {
 
 inline std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-inline bool is_in(const frame& call, std::initializer_list<std::string_view> libraries) {
-  return std::ranges::any_of(libraries,
-                             [&](std::string_view stem) { return file_name(call.module).starts_with(stem); });
+// Each library is given by the start of its file's name.
+inline bool is_among_libraries(std::string_view module, std::initializer_list<std::string_view> libraries) {
+  return std::ranges::any_of(libraries, [&](std::string_view stem) { return file_name(module).starts_with(stem); });
 }
 
-inline bool is_corbels_library(const frame& call) { return is_in(call, {"libcorbel.so", "libcorbel_caf.so"}); }
+inline bool is_corbels_module(std::string_view module) {
+  return is_among_libraries(module, {"libcorbel.so", "libcorbel_caf.so"});
+}
+
+inline bool is_in(const frame& call, std::initializer_list<std::string_view> libraries) {
+  return is_among_libraries(call.module, libraries);
+}
+
+inline bool is_corbels_library(const frame& call) { return is_corbels_module(call.module); }
 
 inline bool is_corbels_header(const frame& call) {
   if (!call.file.empty()) return call.file.find("include/corbel/") != std::string::npos;

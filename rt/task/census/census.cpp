@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "rt/base/peek.hpp"
+#include "rt/base/processor_time.hpp"
 #include "rt/task/census/sampler.hpp"
 #include "rt/task/mutex_state.hpp"
 #include "rt/task/pool.hpp"
@@ -30,12 +31,6 @@ constexpr clock::duration time_for_samples = 2s;
 constexpr clock::duration watch_time = 1s;
 constexpr clock::duration between_watches = 50ms;
 constexpr int most_tries = 8;
-
-clock::duration own_processor_time() noexcept {
-  timespec used{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
-}
 
 // A time in which a worker was never seen to change its task, wait or yield.
 struct stretch {

@@ -2,18 +2,12 @@
 #include <algorithm>
 #include <bit>
 
+#include "rt/base/bytes.hpp"
 #include "rt/gpu/source/opencl/translator.hpp"
 #include "rt/jit/source.hpp"
 #include "rt/jit/tokens.hpp"
 
 namespace corbel::rt::gpu::opencl {
-namespace {
-
-std::size_t rounded_up(std::size_t bytes, std::size_t alignment) {
-  return (bytes + alignment - 1) / alignment * alignment;
-}
-
-}  // namespace
 
 // After `struct`.
 const type* translator::record_specifier() {
@@ -52,11 +46,11 @@ const type* translator::record_specifier() {
   std::string members;
   for (const member& each : record.members) {
     record.alignment = std::max(record.alignment, each.of->alignment);
-    record.bytes = rounded_up(record.bytes, each.of->alignment) + each.of->bytes;
+    record.bytes = round_up(record.bytes, each.of->alignment) + each.of->bytes;
     record.has_presets = record.has_presets || !each.preset.empty() || each.of->has_presets;
     members += declaration_of(each.of, fmt::format("m_{}", each.name)) + "; ";
   }
-  record.bytes = rounded_up(record.bytes, record.alignment);
+  record.bytes = round_up(record.bytes, record.alignment);
   outside_ += fmt::format("{}typedef struct __attribute__((aligned({}))) {{ {}}} {};",
                           jit::line_marker(where.file, where.line), record.alignment, members, record.spelling);
   return &record;
