@@ -29,11 +29,6 @@ void read_part(const page_file& page, std::string& space, std::uint64_t from, st
   if (!is_whole) throw failure(CORBEL_BAD_ARGUMENT, "the page is cut short");
 }
 
-report report_in(const page_file& page) {
-  std::string space;
-  return parse_page(read_bytes(page, space), page.is_alive ? resident_bytes(page.owner) : 0);
-}
-
 }  // namespace
 
 page_summary read_summary(const page_file& page) {
@@ -49,16 +44,11 @@ std::string_view read_bytes(const page_file& page, std::string& space) {
   return std::string_view(space).substr(0, used);
 }
 
-std::optional<report> read_page(const std::string& path) {
-  const std::optional<page_file> page = open_page_file(path);
-  if (!page || !page->is_alive || read_summary(*page).state != format::page_state::running) return std::nullopt;
-  return report_in(*page);
-}
-
 std::optional<report> read_last_page(const std::string& path) {
   const std::optional<page_file> page = open_page_file(path);
   if (!page) return std::nullopt;
-  return report_in(*page);
+  std::string space;
+  return parse_page(read_bytes(*page, space), page->is_alive ? resident_bytes(page->owner) : 0);
 }
 
 std::uint64_t resident_bytes(pid_t process) {

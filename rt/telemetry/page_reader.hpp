@@ -22,9 +22,6 @@ page_summary read_summary(const page_file& page);
 // Copies the page into `space`, which only grows, and returns the part that holds it.
 std::string_view read_bytes(const page_file& page, std::string& space);
 
-// Nothing if the page is gone or its locale has ended.
-std::optional<report> read_page(const std::string& path);
-
 // What the page holds now, or held when its locale ended. Nothing if it is gone.
 std::optional<report> read_last_page(const std::string& path);
 

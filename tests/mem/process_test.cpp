@@ -115,7 +115,7 @@ TEST(sites, counts_in_lanes_are_exact_for_another_process_and_after_sigkill) {
   std::uint64_t live = std::stoull(program.read_line());
   const std::string path = rt::telemetry::list_pages(program.run_dir()).at(0);
   for (int stage = 0; stage < 3; ++stage) {
-    const rt::telemetry::report seen = rt::telemetry::read_page(path).value_or(rt::telemetry::report{});
+    const rt::telemetry::report seen = rt::telemetry::read_last_page(path).value_or(rt::telemetry::report{});
     ASSERT_EQ(seen.leaks.size(), 1U);
     EXPECT_EQ(seen.leaks[0].blocks, live);
     EXPECT_EQ(seen.leaks[0].bytes, live * node_bytes);

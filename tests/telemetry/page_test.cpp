@@ -27,6 +27,13 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::ThrowsMessage;
 
+// Nothing if the page is gone or its locale has ended.
+std::optional<report> read_page(const std::string& path) {
+  const std::optional<page_file> opened = open_page_file(path);
+  if (!opened || !opened->is_alive || read_summary(*opened).state != format::page_state::running) return std::nullopt;
+  return read_last_page(path);
+}
+
 class page : public testing::Test {
  protected:
   page() { use(directory); }
