@@ -3,4 +3,5 @@ pkg_check_modules(libfabric REQUIRED libfabric>=1.11)
 target_include_directories(corbel_comm SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
 
 target_sources(corbel_comm PRIVATE
-  endpoint.cpp keys.cpp lending.cpp library.cpp ofi.cpp posting.cpp providers.cpp silence.cpp slots.cpp transfers.cpp)
+  endpoint.cpp keys.cpp lending.cpp library.cpp link_watch.cpp ofi.cpp posting.cpp providers.cpp silence.cpp
+  slots.cpp transfers.cpp)

@@ -5,7 +5,6 @@
 #include <rdma/fi_errno.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <functional>
 #include <optional>
@@ -15,12 +14,11 @@
 #include "rt/base/error.hpp"
 #include "rt/base/text.hpp"
 #include "rt/boot/loss.hpp"
-#include "rt/comm/ofi/audit.hpp"
 #include "rt/comm/ofi/credits.hpp"
+#include "rt/comm/ofi/link_watch.hpp"
 #include "rt/comm/ofi/posting.hpp"
 #include "rt/comm/ofi/provider_gate.hpp"
 #include "rt/comm/ofi/providers.hpp"
-#include "rt/comm/ofi/silence.hpp"
 #include "rt/comm/ofi/unwatched.hpp"
 
 namespace corbel::rt::comm {
@@ -34,9 +32,6 @@ constexpr std::size_t most_injected_bytes = 256;
 constexpr std::chrono::microseconds shortest_pause{20};
 constexpr std::chrono::microseconds longest_pause{1000};
 
-constexpr int audits_per_link_timeout = 4;
-constexpr int door_looks_per_audit = 8;
-constexpr int knocks_per_look = 1024;
 constexpr unsigned polls_between_clocks = 64;
 
 provider_wishes wishes_of(const boot::identity& who, const options& chosen) {
@@ -52,19 +47,19 @@ void tell_of_end(const std::array<completion*, 3>& told, const char* fault) noex
   }
 }
 
-class ofi_transport final : public fabric_transport {
+class ofi_transport final : public fabric_transport, private note_sender {
  public:
   ofi_transport(const boot::identity& who, const options& chosen, listener above)
       : key_(who.key),
         locale_(static_cast<std::uint32_t>(who.locale)),
         window_(credit_window(who.locales)),
-        audit_period_(clock::duration(chosen.link_timeout) / audits_per_link_timeout),
         above_(above),
-        peers_(static_cast<std::size_t>(who.locales), {.account = {.left = window_}, .audit = {}, .quiet = {}}) {
+        watch_(who.locales, chosen.link_timeout, *this, above),
+        peers_(static_cast<std::size_t>(who.locales), {.account = {.left = window_}}) {
     const auto hold = gate_.enter();
     const provider_wishes wishes = wishes_of(who, chosen);
     net_ = open_best_provider(wishes);
-    door_.emplace(wishes.address, key_, who.locale, who.locales);
+    watch_.open_door(wishes.address, who);
     rules_ = net_->rules;
     prefix_ = net_->prefix_bytes;
     slots_.emplace(*net_, who.locales);
@@ -75,7 +70,7 @@ class ofi_transport final : public fabric_transport {
   }
 
   [[nodiscard]] std::string address() const override {
-    return byte_writer().text(net_->dialect()).text(door_->address()).raw(net_->name).take();
+    return byte_writer().text(net_->dialect()).text(watch_.door_address()).raw(net_->name).take();
   }
 
   void meet(std::span<const std::string> addresses) override {
@@ -89,7 +84,7 @@ class ofi_transport final : public fabric_transport {
                                   "with --provider, and give all the same libfabric; `corbel info` lists a host's.",
                                   locale, printable(dialect), printable(first)));
       }
-      door_->meet(static_cast<int>(locale), reader.text());
+      watch_.meet(static_cast<int>(locale), reader.text());
       // Padded, since the provider takes the length from the address or its format.
       std::string name(reader.rest());
       name.resize(std::max(name.size(), net_->name.size()) + 1);
@@ -116,7 +111,7 @@ class ofi_transport final : public fabric_transport {
       result =
           unwatched([&] { return post_operation(*net_, address_of(what.peer), what, *own, slots_->descriptor()); });
       if (result != 0) slots_->give_back(*own);
-      note_attempt(what.peer, result);
+      watch_.note_attempt(what.peer, result == -FI_EAGAIN);
     }
     if (result != 0 && result != -FI_EAGAIN) tell_of_end(what.told, fabric_error_text(result));
     return result != -FI_EAGAIN;
@@ -128,12 +123,12 @@ class ofi_transport final : public fabric_transport {
       const auto hold = gate_.enter_if_free();
       if (!hold || !net_) return false;
       catch_up();
-      if (++polls_ % polls_between_clocks == 0) see_to_timers();
+      if (++polls_ % polls_between_clocks == 0) watch_.see_to_timers(*slots_);
       const bool completed = read_completions(found);
       confirm_writes(found);
       if (!completed && found.ended == 0) {
-        if (door_is_due_.load(std::memory_order_relaxed)) [[unlikely]]
-          answer_door();
+        if (watch_.expects_knocks()) [[unlikely]]
+          watch_.answer_door(in_delivery_ == 0 && unposted_.empty() && slots_->any_is_free());
         return false;
       }
       pause_ = shortest_pause;
@@ -149,16 +144,16 @@ class ofi_transport final : public fabric_transport {
     gate_.let_others_in();
     auto hold = gate_.enter();
     if (!net_) return;
-    see_to_timers();
+    watch_.see_to_timers(*slots_);
     if (net_->wait_fd >= 0 && !unwatched([&] { return net_->may_sleep(); })) return;
-    deadline = std::min(deadline, audit_at_);
+    deadline = std::min(deadline, watch_.next_audit());
     if (net_->wait_fd < 0 || !unposted_.empty() || !creditors_.empty() || !unconfirmed_.empty()) {
       deadline = std::min(deadline, clock::now() + pause_);
       pause_ = std::min(2 * pause_, longest_pause);
     }
     const int descriptor = net_->wait_fd;
-    if (gate_.leave_and_sleep(std::move(hold), descriptor, door_->descriptor(), deadline)) {
-      door_is_due_.store(true, std::memory_order_relaxed);
+    if (gate_.leave_and_sleep(std::move(hold), descriptor, watch_.door_descriptor(), deadline)) {
+      watch_.expect_knocks();
     }
   }
 
@@ -178,7 +173,7 @@ class ofi_transport final : public fabric_transport {
   void close() noexcept override {
     const auto hold = gate_.enter();
     net_.reset();
-    door_.reset();
+    watch_.close_door();
   }
 
   // Closing an endpoint would shut down connections that the parent shares.
@@ -188,9 +183,6 @@ class ofi_transport final : public fabric_transport {
   struct peer_state {
     fi_addr_t address = FI_ADDR_NOTAVAIL;
     credit_account account;
-    delivery_audit audit;
-    silence quiet;
-    bool was_refused = false;  // by the provider, since the last tick
     bool is_creditor = false;  // exactly while it is in `creditors_`
   };
 
@@ -235,7 +227,7 @@ class ofi_transport final : public fabric_transport {
       fill(buffer.data());
       result = unwatched([&] { return fi_inject(net_->endpoint.get(), buffer.data(), bytes, address_of(peer)); });
       last_injected_ = peer;
-      note_attempt(peer, result);
+      watch_.note_attempt(peer, result == -FI_EAGAIN);
     } else if (slot* const out = slots_->take(peer)) {
       out->holds = has_packet ? slot::packet : slot::credit;
       fill(out->buffer);
@@ -243,77 +235,19 @@ class ofi_transport final : public fabric_transport {
         return fi_send(net_->endpoint.get(), out->buffer, bytes, slots_->descriptor(), address_of(peer), out);
       });
       if (result != 0) slots_->give_back(*out);
-      note_attempt(peer, result);
+      watch_.note_attempt(peer, result == -FI_EAGAIN);
     }
     if (result == -FI_EAGAIN) return false;
     if (result != 0 && has_packet) above_.unreachable(peer, fabric_error_text(result));
     if (is_traffic) {
       account.owed = 0;
-      peer_at(peer).audit.note_sent();
+      watch_.note_sent(peer);
     }
     return true;
   }
 
-  // While a connection cannot be made, a provider refuses all that is meant for it.
-  void note_attempt(int peer, ssize_t result) noexcept {
-    if (result == -FI_EAGAIN) peer_at(peer).was_refused = true;
-    if (audit_at_ == never) audit_at_ = clock::now() + audit_period_;
-  }
-
-  void see_to_timers() noexcept {
-    const clock::time_point now = clock::now();
-    if (now >= audit_at_) audit_peers(now);
-    if (now < door_look_at_) return;
-    door_look_at_ = now + audit_period_ / door_looks_per_audit;
-    door_is_due_.store(true, std::memory_order_relaxed);
-  }
-
-  // A question or an answer that finds no room is as good as lost, and the question is asked again.
-  void audit_peers(clock::time_point now) noexcept {
-    audit_at_ = never;
-    for (int peer = 0; peer < std::ssize(peers_); ++peer) {
-      peer_state& state = peer_at(peer);
-      const bool is_awaited =
-          std::exchange(state.was_refused, false) || !state.audit.is_settled() || slots_->any_is_held_by(peer);
-      if (is_awaited) audit_at_ = now + audit_period_;
-      // Without a slot there may be no way to ask, which is not the connection's fault.
-      if (const auto serial = state.quiet.tick(is_awaited && slots_->any_is_free())) door_->send(peer, *serial);
-      if (const auto question = state.audit.tick(state.quiet.peer_listens())) {
-        transmit(peer, {bytes_of(*question)}, wire_kind::question);
-      }
-    }
-  }
-
-  // After a poll that found nothing. That says little while this locale lacks buffers, so all is then dropped.
-  [[gnu::cold]] void answer_door() noexcept {
-    door_is_due_.store(false, std::memory_order_relaxed);
-    for (int count = 0; count < knocks_per_look; ++count) {
-      const std::optional<knock> heard = door_->receive();
-      if (!heard) break;
-      if (in_delivery_ != 0 || !unposted_.empty() || !slots_->any_is_free()) continue;
-      const auto peer = static_cast<int>(heard->from);
-      silence& quiet = peer_at(peer).quiet;
-      if (heard->is_reply == 0) {
-        door_->send(peer, heard->serial, true, quiet.own_transfers());
-      } else if (quiet.proves_a_dead_connection(heard->serial, heard->transfers)) {
-        above_.unreachable(peer,
-                           "it is running, but libfabric's connection to it carries nothing. Check the firewall and "
-                           "the fabric, or for a very slow link raise CORBEL_LINK_TIMEOUT.");
-      }
-    }
-  }
-
-  void take_audit_note(const wire_header& header, const std::byte* body) noexcept {
-    const auto peer = static_cast<int>(header.from);
-    delivery_audit& audit = peer_at(peer).audit;
-    audit_note note{};
-    std::memcpy(&note, body, sizeof note);
-    if (header.kind == wire_kind::question) {
-      note = audit.answer_to(note);
-      transmit(peer, {bytes_of(note)}, wire_kind::answer);
-    } else if (header.kind == wire_kind::answer && audit.proves_a_loss(note)) {
-      above_.unreachable(peer, "a message to it was lost, most likely when something reset their connection");
-    }
+  void send_note(int peer, wire_kind kind, const audit_note& note) noexcept override {
+    transmit(peer, {bytes_of(note)}, kind);
   }
 
   // Whatever finds no room now is tried again at the next poll.
@@ -376,7 +310,7 @@ class ofi_transport final : public fabric_transport {
     if (own.holds == slot::packet && fault != nullptr) above_.unreachable(own.peer, fault);
     if (own.holds == slot::unconfirmed_write && fault == nullptr) return unconfirmed_.push_back(&own);
     if (own.holds == slot::operation || own.holds == slot::unconfirmed_write) {
-      peer_at(own.peer).quiet.note_ended_transfer();
+      watch_.note_ended_transfer(own.peer);
       if (own.result != nullptr && fault == nullptr) std::memcpy(own.result, own.buffer, own.result_bytes);
       found.endings[found.ended++] = {own.told, fault};
     }
@@ -392,17 +326,14 @@ class ofi_transport final : public fabric_transport {
     const std::size_t overhead = prefix_ + sizeof header;
     const bool is_genuine =
         bytes >= overhead && bytes - overhead <= max_packet_bytes && header.key == key_ && header.from < peers_.size();
-    if (is_genuine) peers_[header.from].quiet.note_message();
+    if (is_genuine) watch_.note_arrival(header, in.buffer + overhead, bytes - overhead);
     if (is_genuine && header.kind == wire_kind::traffic) {
       peer_state& sender = peers_[header.from];
-      sender.audit.note_received();
       sender.account.left += std::min<std::uint32_t>(header.credit, window_ - sender.account.left);
       if (bytes != overhead) {
         found.arrivals[found.arrived++] = {&in, header.from, bytes - overhead};
         return;
       }
-    } else if (is_genuine && bytes - overhead == sizeof(audit_note)) {
-      take_audit_note(header, in.buffer + overhead);
     }
     unposted_.push_back(&in);
   }
@@ -427,7 +358,6 @@ class ofi_transport final : public fabric_transport {
   std::uint64_t key_;
   std::uint32_t locale_;
   std::uint32_t window_;
-  clock::duration audit_period_;
   std::size_t prefix_ = 0;
   listener above_;
 
@@ -435,7 +365,7 @@ class ofi_transport final : public fabric_transport {
   provider_gate gate_;
   std::optional<slot_pool> slots_;
   std::unique_ptr<fabric_endpoint> net_;  // null once closed; after the slots, so that it lets go of them first
-  std::optional<door> door_;              // empty once closed
+  link_watch watch_;
   std::vector<peer_state> peers_;
   std::vector<slot*> unposted_;
   std::vector<slot*> unconfirmed_;  // writes that have completed, and whose read has yet to be posted
@@ -443,11 +373,7 @@ class ofi_transport final : public fabric_transport {
   int last_injected_ = -1;
   std::size_t in_delivery_ = 0;  // packets whose handlers have not returned
   unsigned polls_ = 0;
-  clock::time_point audit_at_ = never;  // never, while no peer is awaited
-  clock::time_point door_look_at_;
   std::chrono::microseconds pause_ = shortest_pause;
-
-  std::atomic<bool> door_is_due_{false};  // a hint, so it is relaxed
 };
 
 }  // namespace
