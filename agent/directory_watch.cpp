@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "agent/growth.hpp"
 #include "agent/job_reader.hpp"
 #include "rt/base/error.hpp"
 #include "rt/telemetry/ended_pages.hpp"
 #include "rt/telemetry/run_dir.hpp"
+#include "rt/telemetry/side_file.hpp"
 
 namespace corbel::agent {
 namespace {
@@ -106,16 +106,7 @@ history directory_watch::load(const std::string& id, double now) const {
 void directory_watch::store(const std::string& id, watched_job& job, double now) const {
   job.stored_at = now;
   if (job.past.samples().size() < 2) return;
-  const std::string bytes = job.past.to_bytes();
-  const std::string path = history_path(path_, id);
-  const std::string draft = path + std::string(rt::telemetry::draft_suffix);
-  ::unlink(draft.c_str());
-  const rt::unique_fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!file) return;
-  if (bytes.size() > rt::file_size_limit() || !rt::write_all(file.get(), bytes) ||
-      ::rename(draft.c_str(), path.c_str()) != 0) {
-    ::unlink(draft.c_str());
-  }
+  rt::telemetry::store_side_file(history_path(path_, id), {job.past.to_bytes()});
 }
 
 void directory_watch::patrol() {

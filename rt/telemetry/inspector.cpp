@@ -2,10 +2,7 @@
 // words, and sleeps only while the bell is unchanged.
 #include "rt/telemetry/inspector.hpp"
 
-#include <fcntl.h>
-
 #include <atomic>
-#include <cstdio>
 #include <mutex>
 #include <thread>
 
@@ -15,6 +12,7 @@
 #include "rt/telemetry/ended_pages.hpp"
 #include "rt/telemetry/page.hpp"
 #include "rt/telemetry/page_log.hpp"
+#include "rt/telemetry/side_file.hpp"
 
 namespace corbel::rt::telemetry {
 namespace {
@@ -61,17 +59,7 @@ void answer_by(inquiry what, answerer how) noexcept { answerers[static_cast<std:
 void hand_over(inquiry what, inquiry_taker to) noexcept { takers[static_cast<std::size_t>(what)] = to; }
 
 bool store_answer(const std::string& path, const answer_header& header, std::string_view bytes) {
-  const std::string draft = path + std::string(draft_suffix);
-  ::unlink(draft.c_str());
-  unique_fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  // If the program has closed a standard stream, its output must not land here.
-  if (file && file.get() <= STDERR_FILENO) file.reset(::fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-  if (!file || sizeof header + bytes.size() > file_size_limit() || !write_all(file.get(), bytes_of(header)) ||
-      !write_all(file.get(), bytes) || ::rename(draft.c_str(), path.c_str()) != 0) {
-    ::unlink(draft.c_str());
-    return false;
-  }
-  return true;
+  return store_side_file(path, {bytes_of(header), bytes});
 }
 
 void answer_unasked(inquiry what, std::uint64_t argument) noexcept {
