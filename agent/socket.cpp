@@ -46,13 +46,6 @@ rt::unique_fd new_socket() {
 
 std::string default_socket_path() { return rt::telemetry::run_directory() + "/agent.sock"; }
 
-std::optional<uid_t> peer_user(int connection) noexcept {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (::getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
-  return peer.uid;
-}
-
 bool is_trusted_peer(int connection) noexcept {
   const std::optional<uid_t> user = peer_user(connection);
   return user == ::geteuid() || user == uid_t{0};

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "rt/base/file.hpp"
+#include "rt/base/peer_user.hpp"
 
 namespace corbel::agent {
 
@@ -20,8 +21,7 @@ std::string default_socket_path();
 // Where an agent for all users listens.
 constexpr const char* host_socket_path = "/run/corbel/agent.sock";
 
-// Of the process at the other end.
-std::optional<uid_t> peer_user(int connection) noexcept;
+using rt::peer_user;
 
 // Whether the other end is this user or root.
 bool is_trusted_peer(int connection) noexcept;

@@ -14,6 +14,7 @@
 #include <memory>
 
 #include "rt/base/error.hpp"
+#include "rt/base/peer_user.hpp"
 
 namespace corbel::rt::boot {
 namespace {
@@ -102,12 +103,7 @@ std::string describe_endpoint(std::string_view endpoint) {
 unique_fd accept_from(int listener) noexcept {
   socket_address from;
   unique_fd accepted(::accept4(listener, from.get(), &from.size, SOCK_CLOEXEC | SOCK_NONBLOCK));
-  if (!accepted || from.storage.ss_family != AF_UNIX) return accepted;
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (::getsockopt(accepted.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == ::geteuid()) {
-    return accepted;
-  }
+  if (!accepted || from.storage.ss_family != AF_UNIX || peer_user(accepted.get()) == ::geteuid()) return accepted;
   errno = EACCES;
   return {};
 }
