@@ -46,7 +46,7 @@ class progress {
 
  private:
   struct lane {
-    // Hints, so they are relaxed except where `run` says otherwise.
+    // Hints, so they are relaxed except where `nap` says otherwise.
     alignas(cache_line) std::atomic<bool> worker_polled{false};
     std::atomic<bool> had_traffic{false};
     std::atomic<std::uint32_t> napping{0};

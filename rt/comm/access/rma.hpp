@@ -41,6 +41,7 @@ void add_parts(flight& open, const access_call& call, const route& way, const tr
   if (shown == nullptr) [[unlikely]]
     return put_any(target, source, bytes, site, array);
   const notice_board& board = *shown->owners_board;
+  // Sequentially consistent: as in `store_bytes`, and so that the look for watchers comes after it.
   store_whole<std::memory_order_seq_cst>(shown->base + place_of(target), source, bytes);
   tell_watchers(board, target);
   count_access(telemetry::operation::put, target, bytes, site, array);

@@ -20,8 +20,9 @@ inline std::uint64_t fresh_id() noexcept {
 }
 
 struct registered {
-  std::atomic<std::uint64_t> id{0};  // zero while the record is spare
-  registered* next = nullptr;        // fixed before others can see the record
+  // Zero while the record is spare. Finding the record acquires it, so whoever has found it may read it relaxed.
+  std::atomic<std::uint64_t> id{0};
+  registered* next = nullptr;  // fixed before others can see the record
 };
 
 // Records are used again but never freed, so a stale handle finds another id and never freed memory.
