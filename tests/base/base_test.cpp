@@ -48,6 +48,13 @@ TEST(text, refuses_what_is_no_size) {
   }
 }
 
+TEST(text, splits_like_lines) {
+  using parts = std::vector<std::string_view>;
+  EXPECT_EQ(split("a,,b", ','), (parts{"a", "", "b"}));
+  EXPECT_EQ(split(",a,", ','), (parts{"", "a"}));
+  EXPECT_EQ(split("", ','), parts{});
+}
+
 TEST(text, reads_only_whole_counts) {
   EXPECT_EQ(parse_count(" 12\n"), 12U);
   for (const char* typed : {"", "-1", "1 2", "1.0", "12x", "18446744073709551616"}) {
