@@ -4,6 +4,8 @@
 
 #include <agent.grpc.pb.h>
 #include <google/protobuf/arena.h>
+#include <grpcpp/security/credentials.h>
+#include <grpcpp/support/channel_arguments.h>
 
 #include <deque>
 #include <functional>
