@@ -2,4 +2,5 @@
 target_include_directories(corbel_comm SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
 
 target_sources(corbel_comm PRIVATE
-  endpoint.cpp keys.cpp lending.cpp library.cpp ofi.cpp posting.cpp providers.cpp silence.cpp slots.cpp transfers.cpp)
+  endpoint.cpp keys.cpp lending.cpp library.cpp link_watch.cpp ofi.cpp posting.cpp providers.cpp silence.cpp
+  slots.cpp transfers.cpp)
