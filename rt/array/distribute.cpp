@@ -17,6 +17,7 @@ namespace corbel::rt::array {
 namespace {
 
 constexpr std::int64_t max_tiles = std::int64_t{1} << 24U;
+constexpr std::int64_t max_halo = (std::int64_t{1} << 30U) - 1;
 
 [[noreturn, gnu::cold]] void refuse_domain(std::string_view problem) {
   throw failure(CORBEL_BAD_ARGUMENT, fmt::format("a domain cannot be made: {}", problem));
@@ -47,6 +48,7 @@ void require_only_fields_of_its_kind(const corbel_distribution& how) {
 std::vector<int> listed_locales(const corbel_distribution& how) {
   if (how.locales == nullptr) return {};
   if (how.locale_count < 1) refuse_domain("its list of locales is empty");
+  if (how.locale_count > max_locales) refuse_domain("its list has more than 65,536 locales");
   std::vector<int> listed(how.locales, how.locales + how.locale_count);
   std::vector<int> sorted = listed;
   std::ranges::sort(sorted);
@@ -121,8 +123,10 @@ void add_halo(layout& made, const corbel_distribution& how) {
   for (std::size_t d = 0; d < made.rank; ++d) {
     const std::int64_t width = how.halo[d];
     const corbel_range all = made.dimensions[d].indices.bounds();
-    if (width < 0 || width > INT32_MAX / 2 || all.first < INT64_MIN + width || all.last > INT64_MAX - width) {
-      refuse_domain(fmt::format("a halo of {} is negative or too wide", width));
+    if (width < 0 || width > max_halo) refuse_domain(fmt::format("a halo of {} is not from 0 to 2^30 - 1", width));
+    if (all.first < INT64_MIN + width || all.last > INT64_MAX - width) {
+      refuse_domain(
+          fmt::format("a halo of {} round {} has indices that need more than 64 bits", width, describe_box({&all, 1})));
     }
     made.dimensions[d].parts.halo = static_cast<std::int32_t>(width);
     made.dimensions[d].parts.is_periodic = (how.periodic >> d & 1U) != 0;

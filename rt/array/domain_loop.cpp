@@ -8,6 +8,7 @@
 #include "rt/array/statements.hpp"
 #include "rt/array/view.hpp"
 #include "rt/base/sized_struct.hpp"
+#include "rt/base/sizes.hpp"
 #include "rt/comm/call/code.hpp"
 #include "rt/comm/call/direct.hpp"
 #include "rt/comm/network.hpp"
@@ -209,6 +210,8 @@ corbel_status corbel_forall_domain(const corbel_domain_loop* loop, corbel_site s
       throw failure(CORBEL_BAD_ARGUMENT,
                     "a loop over a domain needs one body, and the uses and argument that it counts");
     }
+    require_possible_size("a loop's argument", loop->argument_bytes);
+    require_possible_count("a loop's list of uses", loop->use_count, sizeof *loop->uses);
     array::spawn_on_owners(*loop, telemetry::id_of(site));
   });
 }

@@ -12,6 +12,7 @@
 #include "rt/array/storage.hpp"
 #include "rt/base/log.hpp"
 #include "rt/base/sized_struct.hpp"
+#include "rt/base/sizes.hpp"
 #include "rt/comm/address.hpp"
 #include "rt/comm/call/body.hpp"
 #include "rt/comm/call/remote.hpp"
@@ -269,6 +270,7 @@ corbel_status corbel_array_create_objects(corbel_array* array, const corbel_doma
         (argument == nullptr && bytes != 0)) {
       refuse_array(telemetry::id_of(site), "its type of object lacks a function, or its argument is null");
     }
+    corbel::rt::require_possible_size("the argument of an array's objects", bytes);
     const contents initial{contents::from::fill, {static_cast<const char*>(argument), bytes}};
     *array = handle_of(create(layout_of(domain), {type->element_bytes, type}, initial, telemetry::id_of(site)));
   });

@@ -9,6 +9,7 @@
 #include "rt/array/share.hpp"
 #include "rt/array/statements.hpp"
 #include "rt/array/view.hpp"
+#include "rt/base/sizes.hpp"
 #include "rt/comm/team/absence.hpp"
 #include "rt/task/lifecycle.hpp"
 
@@ -32,6 +33,7 @@ corbel_status open_share(corbel_share** opened, const corbel_domain* domain, int
       refuse_loop(own->site(), fmt::format("it is over the indices of locale {}, and runs on locale {} with arrays",
                                            locale, process.locale));
     }
+    require_possible_count("a loop's list of uses", use_count, sizeof *uses);
     own->add_checked({uses, use_count});
     own->number_indices(locale);
     begin_loop(own->mark, *own);

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "rt/base/process.hpp"
+#include "rt/base/sizes.hpp"
 #include "rt/base/thread.hpp"
 
 namespace corbel::rt {
@@ -43,11 +44,23 @@ corbel_status raise(error_ptr raised) noexcept {
 
 namespace {
 
+// The status and the message are worth more than the payload. Null without memory.
+error_ptr without_payload(int locale, corbel_status status, std::string_view message, std::size_t bytes) noexcept {
+  try {
+    const char* const why = bytes > max_buffer_bytes ? impossible_size : "there is no memory for it.";
+    return std::make_unique<error>(
+        status, locale, fmt::format("{}\n  Its payload of {} bytes is dropped: {}", message, bytes, why), "");
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
+
 corbel_status fail_from(int locale, corbel_status status, std::string_view message, std::string_view payload) noexcept {
   try {
+    require_possible_size("a payload", payload.size());
     raise(std::make_unique<error>(status, locale, message, payload));
-  } catch (const std::bad_alloc&) {
-    raise(nullptr);
+  } catch (const std::exception&) {
+    raise(payload.empty() ? nullptr : without_payload(locale, status, message, payload.size()));
   }
   return status;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "rt/base/error.hpp"
+#include "rt/base/sizes.hpp"
 #include "rt/base/text.hpp"
 
 namespace corbel::rt::comm {
@@ -16,7 +17,8 @@ std::byte* own_address(corbel_gptr at, std::size_t bytes) noexcept {
   if (segment_id_of(at) == outside_heap) {
     // Linux maps nothing in the first page, which is where a null pointer leads with a small offset.
     constexpr std::uint64_t first_page = 4096;
-    const bool possible = place_of(at) >= first_page && fits(place_of(at), bytes, UINT64_MAX);
+    const bool possible =
+        place_of(at) >= first_page && bytes <= max_buffer_bytes && fits(place_of(at), bytes, UINT64_MAX);
     return possible ? reinterpret_cast<std::byte*>(place_of(at)) : nullptr;
   }
   const mem::segment* const home = mem::segment_by_id(segment_id_of(at));

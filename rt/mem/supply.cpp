@@ -15,6 +15,7 @@
 #include "rt/mem/ledger.hpp"
 #include "rt/mem/reclaim.hpp"
 #include "rt/mem/red_zone.hpp"
+#include "rt/mem/segment.hpp"
 #include "rt/mem/thread_cache.hpp"
 #include "rt/telemetry/page.hpp"
 
@@ -134,7 +135,12 @@ bool resize_direct(void* block, block_shape from, block_shape to) noexcept {
 
 corbel_status refuse(block_shape shape, telemetry::site_id site, bool over_limit) noexcept {
   return guarded([&] {
-    const std::string request = fmt::format("{} at {}", format_size(shape.bytes), telemetry::describe_site(site));
+    // A small block may be refused for its alignment alone.
+    const std::string aligned = shape.alignment > std::max(shape.bytes, page_bytes())
+                                    ? fmt::format(", aligned to {},", format_size(shape.alignment))
+                                    : "";
+    const std::string request =
+        fmt::format("{}{} at {}", format_size(shape.bytes), aligned, telemetry::describe_site(site));
     const std::string limit = ledger::limit() == ledger::unlimited ? "none" : format_size(ledger::limit());
     const std::string cause = over_limit
                                   ? fmt::format("allocating {} would pass the memory limit of {}", request, limit)

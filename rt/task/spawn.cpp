@@ -6,6 +6,7 @@
 
 #include "rt/base/process.hpp"
 #include "rt/base/sanitizer.hpp"
+#include "rt/base/sizes.hpp"
 #include "rt/leakcheck/tracing/origin.hpp"
 #include "rt/leakcheck/tracing/tracing.hpp"
 #include "rt/mem/heap.hpp"
@@ -52,6 +53,9 @@ corbel_status run_traced(void* block) {
   if (!is_running()) return fail_not_running("corbel_begin");
   if (body == nullptr || (argument == nullptr && bytes > 0)) {
     return fail(CORBEL_BAD_ARGUMENT, "corbel_begin was given a null body or argument");
+  }
+  if (bytes > max_buffer_bytes) {
+    return guarded([&]() -> corbel_status { throw_impossible_size("a task's argument", bytes, "byte"); });
   }
   worker& self = current_worker();
   scope& tasks = scope_of(storage);

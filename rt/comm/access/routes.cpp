@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include "rt/base/sizes.hpp"
 #include "rt/comm/access/windows.hpp"
 #include "rt/comm/network.hpp"
 #include "rt/comm/permission.hpp"
@@ -50,6 +51,7 @@ void require_of_this_job(corbel_gptr at, std::size_t bytes) {
 
 route route_to(corbel_gptr at, std::size_t bytes) {
   require_of_this_job(at, bytes);
+  if (bytes > max_buffer_bytes) throw_bad_address(at, bytes, impossible_size);
   const bool in_heap = segment_id_of(at) != outside_heap;
   if (is_here(at)) {
     if (std::byte* const mapped = through_window(at, bytes)) return {mapped};

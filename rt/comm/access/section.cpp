@@ -2,6 +2,7 @@
 #include "rt/comm/access/section.hpp"
 
 #include "rt/base/error.hpp"
+#include "rt/base/sizes.hpp"
 
 namespace corbel::rt::comm {
 namespace {
@@ -66,7 +67,7 @@ void section::measure() {
   local_ = reach(local_start_, &axis::local_stride);
   std::int64_t all = 1;
   for (const axis& each : std::span(axes_).first(rank_)) all = checked_product(all, each.count);
-  checked_product(all, run_bytes_);
+  require_possible_size("it", static_cast<std::uint64_t>(checked_product(all, run_bytes_)));
   runs_ = static_cast<std::uint64_t>(all);
 }
 
@@ -125,7 +126,8 @@ section section::read(byte_reader& message, run_range& runs) {
 
 index_list::index_list(std::size_t element_bytes, const void* indices, std::size_t count, std::int64_t stride)
     : run_bytes_(element_bytes), indices_(static_cast<const char*>(indices)), runs_(count), stride_(stride) {
-  checked_product(count, element_bytes);
+  require_possible_count("its list of indices", count, sizeof(std::int64_t));
+  require_possible_size("it", static_cast<std::uint64_t>(checked_product(count, element_bytes)));
   std::int64_t least = INT64_MAX;
   std::int64_t most = INT64_MIN;
   for (std::uint64_t run = 0; run < runs_; ++run) {

@@ -5,6 +5,7 @@
 
 #include <new>
 
+#include "rt/base/sizes.hpp"
 #include "rt/comm/aggregate/give.hpp"
 
 namespace corbel::rt::comm {
@@ -20,6 +21,7 @@ using telemetry::site_id;
       throw failure(CORBEL_BAD_ARGUMENT,
                     fmt::format("there is no locale {}. This job's are 0 to {}.", locale, process.locales - 1));
     }
+    require_possible_size("the argument", bytes);
     self->add_call(self->use(locale), handler, site, {static_cast<const char*>(argument), bytes});
   });
 }

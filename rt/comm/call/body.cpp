@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "rt/base/process.hpp"
+#include "rt/base/sizes.hpp"
 #include "rt/comm/access/unordered.hpp"
 #include "rt/comm/call/remote.hpp"
 #include "rt/comm/permission.hpp"
@@ -74,6 +75,7 @@ corbel_status corbel_reply_write(corbel_reply* reply, const void* data, size_t b
   }
   if (!reply->wanted || bytes == 0) return CORBEL_OK;
   return corbel::rt::guarded([&] {
+    corbel::rt::require_possible_size("a reply", bytes);
     reply->bytes.append({static_cast<const char*>(data), bytes});
     return CORBEL_OK;
   });

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "rt/base/bytes.hpp"
+#include "rt/base/sizes.hpp"
 #include "rt/comm/call/code.hpp"
 #include "rt/comm/call/remote.hpp"
 #include "rt/comm/call/small_bytes.hpp"
@@ -119,6 +120,7 @@ corbel_status corbel_per_locale_create(corbel_per_locale* made, size_t bytes, si
   const rt::telemetry::site_id where = rt::telemetry::id_of(site);
   if (const corbel_status refused = may_call_all(where); refused != CORBEL_OK) return refused;
   return rt::guarded([&]() -> corbel_status {
+    rt::require_possible_size("the argument of a per_locale", argument_bytes);
     const code_ref build_code = to_code(reinterpret_cast<const void*>(build));
     const code_ref unbuild_code = to_code(reinterpret_cast<const void*>(destroy));
     const instance_plan plan{instances.new_name(where), bytes, alignment, 0, build_code, unbuild_code};

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rt/base/log.hpp"
+#include "rt/base/sizes.hpp"
 #include "rt/comm/call/branch.hpp"
 #include "rt/comm/call/direct.hpp"
 #include "rt/comm/call/outcomes.hpp"
@@ -111,6 +112,8 @@ call make_call(corbel_remote_fn body, const void* argument, std::size_t bytes, c
   call what{body, {}, telemetry::id_of(site)};
   if (bytes == 0) return what;
   if (argument == nullptr) throw_misuse(what, "the argument is null, but its size is not zero");
+  if (bytes > max_buffer_bytes)
+    throw_misuse(what, fmt::format("the argument has {} bytes, and {}", bytes, impossible_size));
   what.argument = {static_cast<const char*>(argument), bytes};
   return what;
 }

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "rt/base/error.hpp"
+#include "rt/base/sizes.hpp"
 #include "rt/comm/team/note.hpp"
 #include "rt/comm/team/post.hpp"
 #include "rt/comm/team/scratch.hpp"
@@ -52,6 +53,7 @@ class collective {
       refuse(CORBEL_BAD_ARGUMENT, problem);
   }
   void require_buffer(const void* data, std::size_t bytes) {
+    require(bytes <= max_buffer_bytes, impossible_size);
     require(data != nullptr || bytes == 0, "a buffer is null, or too short for its counts");
   }
   void set_root(int root);

@@ -19,8 +19,8 @@ class parts {
     call.prepare([&] { starts_.resize(call.members().locales.size() + 1); });
     for (int rank = 0; rank < call.members().size(); ++rank) {
       call.require(!__builtin_add_overflow(at(starts_, rank), size_at(rank), &at(starts_, rank + 1)) &&
-                       at(starts_, rank + 1) <= PTRDIFF_MAX,
-                   "the sizes are too large");
+                       at(starts_, rank + 1) <= max_buffer_bytes,
+                   impossible_size);
     }
     call.require_buffer(data, starts_.back());
   }

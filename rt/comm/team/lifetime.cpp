@@ -24,6 +24,9 @@ corbel_team confirm(collective& call, team* made) {
 }
 
 corbel_team founders_of(std::span<const int> locales, telemetry::site_id site) {
+  if (locales.size() > max_locales) {
+    throw failure_of(call_kind::make, site, CORBEL_BAD_ARGUMENT, "the list has more than 65,536 locales");
+  }
   std::vector<int> ascending(locales.begin(), locales.end());
   std::ranges::sort(ascending);
   try {

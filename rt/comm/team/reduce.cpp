@@ -177,8 +177,8 @@ corbel_status run_reduction(corbel_team handle, call_kind kind, const void* sour
     combiner how = combiner_for(call, described);
     std::size_t bytes = 0;
     // The limit keeps the size of a tree's buffers from overflowing too.
-    call.require(!__builtin_mul_overflow(count, how.element_bytes(), &bytes) && bytes <= SIZE_MAX / 32,
-                 "the count is too large");
+    call.require(!__builtin_mul_overflow(count, how.element_bytes(), &bytes) && bytes <= max_buffer_bytes,
+                 impossible_size);
     call.call().bytes = bytes;
     call.set_root(root);
     call.require_buffer(source, bytes);

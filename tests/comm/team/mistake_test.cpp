@@ -95,7 +95,8 @@ TEST_F(mistake, one_members_bad_argument_fails_the_call_on_all) {
     constexpr std::size_t size = sizeof(corbel_reduction);
     verify_refused("lacks its size", [&] { reduce_by({}, 1); });
     verify_refused("operation", [&] { reduce_by({size, CORBEL_FLOAT64, CORBEL_XOR, nullptr, nullptr, 0, 0}, 1); });
-    verify_refused("too large", [&] { reduce_by({size, CORBEL_INT64, CORBEL_ADD, nullptr, nullptr, 0, 0}, SIZE_MAX); });
+    verify_refused("below 2^48",
+                   [&] { reduce_by({size, CORBEL_INT64, CORBEL_ADD, nullptr, nullptr, 0, 0}, SIZE_MAX); });
   });
 }
 
