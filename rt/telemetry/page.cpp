@@ -47,6 +47,7 @@ format::header make_header(const boot::identity& who, int workers) {
   std::string command = read_file("/proc/self/cmdline").value_or("");
   if (!command.empty() && command.back() == '\0') command.pop_back();
   std::ranges::replace(command, '\0', ' ');
+  if (command.size() > made.command.size()) command.replace(made.command.size() - 3, std::string::npos, "...");
   command.copy(made.command.data(), made.command.size());
   return made;
 }

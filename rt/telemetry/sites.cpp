@@ -87,9 +87,19 @@ site_id site_named(site_id site, const char* name) noexcept {
   return found;
 }
 
+// A text as the page has it. One that is cut ends in a mark.
+struct shown_text {
+  explicit shown_text(std::string_view whole) noexcept
+      : mark(whole.size() > format::max_text ? "..." : ""), start(whole.substr(0, format::max_text - mark.size())) {}
+  [[nodiscard]] std::size_t size() const noexcept { return start.size() + mark.size(); }
+
+  std::string_view mark;
+  std::string_view start;
+};
+
 void publish(site_id id, const site_record& site) noexcept {
-  const std::string_view file = site.file.substr(0, format::max_text);
-  const std::string_view name = site.name.substr(0, format::max_text);
+  const shown_text file(site.file);
+  const shown_text name(site.name);
   const format::record prefix{.bytes = 0,
                               .kind = format::record_kind::site,
                               .holds = site.kind,
@@ -97,7 +107,9 @@ void publish(site_id id, const site_record& site) noexcept {
                               .line = site.line,
                               .file_bytes = static_cast<std::uint32_t>(file.size()),
                               .name_bytes = static_cast<std::uint32_t>(name.size())};
-  if (append_record(prefix, file.size() + name.size(), {file, name}) == nullptr) note_lost_count();
+  if (append_record(prefix, file.size() + name.size(), {file.start, file.mark, name.start, name.mark}) == nullptr) {
+    note_lost_count();
+  }
 }
 
 }  // namespace

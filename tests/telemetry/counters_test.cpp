@@ -222,7 +222,9 @@ TEST_F(counters, a_very_long_name_is_cut_in_the_report) {
   const site_id site = intern_site("long.cpp", 1, std::string(100'000, 'n'));
   count_allocation(site, 1);
   EXPECT_EQ(site_of(site).name.size(), 100'000U);
-  EXPECT_EQ(of_file(snapshot().leaks, "long.cpp").at(0).name, std::string(format::max_text, 'n'));
+  EXPECT_EQ(of_file(snapshot().leaks, "long.cpp").at(0).name, std::string(format::max_text - 3, 'n') + "...");
+  count_allocation(intern_site("just.cpp", 1, std::string(format::max_text, 'n')), 1);
+  EXPECT_EQ(of_file(snapshot().leaks, "just.cpp").at(0).name, std::string(format::max_text, 'n'));
 }
 
 }  // namespace
