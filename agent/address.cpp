@@ -14,6 +14,7 @@ namespace corbel::agent {
 namespace {
 
 constexpr std::size_t most_addresses = 16384;
+constexpr const char* too_many_hosts = "it names too many hosts: at most 16,384 can be asked at once";
 constexpr std::size_t nowhere = std::string_view::npos;
 
 struct typed_value {
@@ -54,7 +55,7 @@ std::vector<std::string> numbers_in(std::string_view ranges, const typed_value& 
     const std::optional<std::uint64_t> first = rt::parse_count(low);
     const std::optional<std::uint64_t> last = dash == nowhere ? first : rt::parse_count(range.substr(dash + 1));
     if (!first || !last || *last < *first) whole.refuse("a range is wrong\n  Write it as in node[01-16,20].");
-    if (*last - *first >= most_addresses - numbers.size()) whole.refuse("it names too many hosts");
+    if (*last - *first >= most_addresses - numbers.size()) whole.refuse(too_many_hosts);
     for (std::uint64_t step = 0; step <= *last - *first; ++step) {
       numbers.push_back(fmt::format("{:0{}}", *first + step, low.size()));
     }
@@ -69,7 +70,7 @@ std::vector<std::string> expand_ranges(std::string_view item, const typed_value&
     const std::size_t close = item.find(']', open);
     if (close == nowhere) whole.refuse("a [ has no ]");
     const std::vector<std::string> numbers = numbers_in(item.substr(open + 1, close - open - 1), whole);
-    if (names.size() * numbers.size() > most_addresses) whole.refuse("it names too many hosts");
+    if (names.size() * numbers.size() > most_addresses) whole.refuse(too_many_hosts);
     std::vector<std::string> longer;
     for (const std::string& name : names) {
       for (const std::string& number : numbers)
@@ -126,7 +127,7 @@ std::vector<address> parse_addresses(std::string_view list, std::string_view opt
       address one = parse_address(name, option, "localhost");
       if (seen.insert(one.text()).second) all.push_back(std::move(one));
     }
-    if (all.size() > most_addresses) whole.refuse("it names too many hosts");
+    if (all.size() > most_addresses) whole.refuse(too_many_hosts);
   }
   return all;
 }

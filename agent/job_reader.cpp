@@ -106,7 +106,8 @@ class job_builder {
  private:
   void add(const page_file& page, const std::function<bool(int)>& wanted) {
     if (rt::telemetry::read_summary(page).used > most_page_bytes) {
-      throw rt::failure(CORBEL_BAD_ARGUMENT, "the page is too large");
+      throw rt::failure(CORBEL_BAD_ARGUMENT,
+                        "the page is too large: an agent reads at most " + rt::format_size(most_page_bytes));
     }
     const std::string_view bytes = rt::telemetry::read_bytes(page, space_);
     const page_summary summary = rt::telemetry::parse_summary(bytes);

@@ -13,6 +13,7 @@
 #include "agent/rates.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/options.hpp"
+#include "rt/base/text.hpp"
 #include "rt/telemetry/profile_inquiry.hpp"
 
 namespace corbel::agent {
@@ -40,7 +41,10 @@ class stored_part {
       throw rt::failure(CORBEL_BAD_ARGUMENT, "its answer is corrupt, or of another version");
     }
     part.bytes_left_ = static_cast<std::size_t>(found.st_size) - sizeof header - 1;
-    if (part.bytes_left_ > locale_part::most_bytes) throw rt::failure(CORBEL_BAD_ARGUMENT, "its answer is too large");
+    if (part.bytes_left_ > locale_part::most_bytes) {
+      throw rt::failure(CORBEL_BAD_ARGUMENT,
+                        "its answer is too large: it may have " + rt::format_size(locale_part::most_bytes));
+    }
     return part;
   }
 

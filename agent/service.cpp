@@ -32,6 +32,7 @@ using header_map = std::multimap<grpc::string_ref, grpc::string_ref>;
 constexpr int most_request_bytes = 64 * 1024;
 constexpr int most_calls_of_a_connection = 64;
 constexpr std::size_t most_streams_of_a_user = 32;
+constexpr const char* too_many_streams = "this user has too many streams open: an agent allows 32";
 constexpr std::chrono::seconds time_to_finish{1};
 
 struct local_client {
@@ -130,7 +131,7 @@ class service::handlers final : public v1::Agent::Service {
                         v1::Tasks* response) override {
     const std::optional<uid_t> user = caller_of(*context);
     if (!user) return stranger();
-    if (!open_stream(*user)) return {grpc::StatusCode::RESOURCE_EXHAUSTED, "this user has too many calls open"};
+    if (!open_stream(*user)) return {grpc::StatusCode::RESOURCE_EXHAUSTED, too_many_streams};
     grpc::Status status = answer(*context, [&](uid_t caller) {
       std::vector<std::string> warnings;
       fill(*response, read_tasks(jobs_.locate(caller, request->job(), warnings), wait_seconds_of(*request),
@@ -147,7 +148,7 @@ class service::handlers final : public v1::Agent::Service {
     const std::optional<uid_t> user = caller_of(*context);
     if (!user) return stranger();
     if (request->end_now()) return end_profile({*user, request->id()});
-    if (!open_stream(*user)) return {grpc::StatusCode::RESOURCE_EXHAUSTED, "this user has too many calls open"};
+    if (!open_stream(*user)) return {grpc::StatusCode::RESOURCE_EXHAUSTED, too_many_streams};
     std::unique_lock lock(mutex_);
     const auto own = profiles_.emplace(profile_key{*user, request->id()}, false);
     lock.unlock();
@@ -165,7 +166,7 @@ class service::handlers final : public v1::Agent::Service {
                      grpc::ServerWriter<v1::Report>* stream) override {
     const std::optional<uid_t> user = caller_of(*context);
     if (!user) return stranger();
-    if (!open_stream(*user)) return {grpc::StatusCode::RESOURCE_EXHAUSTED, "this user has too many streams open"};
+    if (!open_stream(*user)) return {grpc::StatusCode::RESOURCE_EXHAUSTED, too_many_streams};
     grpc::Status status = answer(*context, [&](uid_t caller) { keep_reporting(*context, caller, *request, *stream); });
     const std::lock_guard lock(mutex_);
     streams_.erase(streams_.find(*user));

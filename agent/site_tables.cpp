@@ -20,7 +20,7 @@ std::size_t site_tables::identity_hash::operator()(const identity& of) const noe
 void site_tables::spend(std::size_t bytes) {
   constexpr std::size_t most_bytes = std::size_t{256} << 20U;
   spent_ += bytes;
-  if (spent_ > most_bytes) throw rt::failure(CORBEL_BAD_ARGUMENT, "its job has too many rows");
+  if (spent_ > most_bytes) throw rt::failure(CORBEL_BAD_ARGUMENT, "its job has too many rows: they may take 256 MiB");
 }
 
 std::uint32_t site_tables::intern(const identity& wanted) {

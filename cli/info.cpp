@@ -58,10 +58,12 @@ std::string machine_section(const rt::machine& host, const rt::cgroup_limits& li
 std::string placement_section(const rt::machine& host, const rt::cgroup_limits& limits, const job_options& job) {
   std::string text =
       fmt::format("Placement of {}\n", rt::format_count(static_cast<std::uint64_t>(job.locales), "locale"));
-  for (int locale = 0; locale < job.locales; ++locale) {
+  // Locales that outnumber the cores all get the same, and thousands of them would take minutes to list.
+  const bool are_alike = static_cast<std::size_t>(job.locales) > host.cores.size();
+  for (int locale = 0; locale < (are_alike ? 1 : job.locales); ++locale) {
     const rt::placement placed = rt::place(host, {locale, job.locales, job.in_force.workers, limits});
     const std::uint64_t heap = job.in_force.memory_limit != 0 ? job.in_force.memory_limit : placed.memory;
-    text += row(fmt::format("locale {}", locale),
+    text += row(are_alike ? "each locale" : fmt::format("locale {}", locale),
                 fmt::format("{}, CPUs {}, heap up to {}{}", rt::format_count(placed.workers.size(), "worker"),
                             rt::format_ranges(placed.cpus), rt::format_size(heap),
                             placed.oversubscribed ? ", oversubscribed" : ""));
@@ -89,7 +91,7 @@ std::vector<std::vector<unsigned>> locales_of_gpus(const rt::gpu::survey& seen, 
   }
   std::vector<rt::gpu::cpu_list> cpus;
   for (int locale = 0; locale < job.locales && !near.empty(); ++locale) {
-    cpus.push_back(rt::place(host, {locale, job.locales, job.in_force.workers, limits}).cpus);
+    cpus.push_back(rt::place(host, {locale, job.locales, 1, limits}).cpus);
   }
   std::vector<std::vector<unsigned>> users(near.size());
   for (unsigned locale = 0; const auto& share : rt::gpu::share_out(near, cpus)) {

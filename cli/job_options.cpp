@@ -23,8 +23,9 @@ bool takes_next_word(const std::string& word) {
 job_options resolve(const job_arguments& typed) {
   const std::uint64_t locales = rt::parse_count(typed.locales).value_or(0);
   if (locales < 1 || locales > rt::max_locales) {
-    throw usage_error(fmt::format("-n cannot be \"{}\": expected a whole number from 1 to {}",
-                                  rt::printable(typed.locales), rt::max_locales));
+    throw usage_error(fmt::format("-n cannot be \"{}\": expected a whole number from 1 to {}{}",
+                                  rt::printable(typed.locales), rt::max_locales,
+                                  typed.locales == "p" ? "\n  Did you mean -n, in place of -np?" : ""));
   }
   job_options job;
   job.locales = static_cast<int>(locales);

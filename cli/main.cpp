@@ -12,6 +12,7 @@
 #include "cli/job_options.hpp"
 #include "cli/launch/launch.hpp"
 #include "cli/lint/lint.hpp"
+#include "cli/parse_error.hpp"
 #include "cli/report/command.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
@@ -207,31 +208,12 @@ void add_report_command(CLI::App& app, report::request& asked) {
   command.footer(report_notes);
 }
 
-// CLI11 would refuse an unknown flag too, but guesses nothing. What follows the first other word may be the program's.
-void require_known_names(CLI::App& app, const std::vector<std::string>& words) {
+void require_known_command(CLI::App& app, const std::string& typed) {
   std::vector<std::string_view> names;
-  const CLI::App* command = nullptr;
-  for (const CLI::App* const each : app.get_subcommands({})) {
-    names.push_back(each->get_name());
-    if (each->get_name() == words.front()) command = each;
-  }
-  if (command == nullptr) {
-    throw usage_error(fmt::format("there is no command named \"{}\"{}\n  See `corbel --help`.",
-                                  rt::printable(words.front()), rt::did_you_mean(words.front(), names)));
-  }
-  names.clear();
-  for (const CLI::Option* const each : command->get_options()) {
-    names.insert(names.end(), each->get_lnames().begin(), each->get_lnames().end());
-  }
-  for (std::size_t at = 1; at < words.size() && words[at].starts_with('-') && words[at] != "--"; ++at) {
-    const std::string flag = words[at].substr(0, words[at].find('='));
-    if (const CLI::Option* const known = command->get_option_no_throw(flag)) {
-      if (known->get_items_expected_min() > 0 && flag == words[at]) ++at;
-    } else if (const std::string guess = flag.starts_with("--") ? rt::did_you_mean(flag.substr(2), names, "--") : "";
-               !guess.empty()) {
-      throw usage_error(fmt::format("`corbel {}` has no option {}{}", words.front(), rt::printable(flag), guess));
-    }
-  }
+  for (const CLI::App* const each : app.get_subcommands({})) names.push_back(each->get_name());
+  if (std::ranges::count(names, typed) != 0) return;
+  throw usage_error(fmt::format("there is no command named \"{}\"{}\n  See `corbel --help`.", rt::printable(typed),
+                                rt::did_you_mean(typed, names)));
 }
 
 int dispatch(int argc, char** argv) {
@@ -272,7 +254,7 @@ int dispatch(int argc, char** argv) {
     rt::write_to_stderr(app.help());
     return usage_status;
   }
-  if (!first.starts_with('-')) require_known_names(app, words);
+  if (!first.starts_with('-')) require_known_command(app, first);
   std::vector<std::string> program = take_program(words);
   if (first == "lint") to_lint.extra_flags = take_compiler_flags(words);
   try {
@@ -283,8 +265,7 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::CallForVersion&) {
     return print(app.version() + "\n");
   } catch (const CLI::ParseError& problem) {
-    throw usage_error(fmt::format("{}\n  See `corbel {}--help`.", rt::printable(problem.what()),
-                                  first.starts_with('-') ? "" : first + " "));
+    throw usage_error(explain(app, problem));
   }
   if (first == "run") return run(resolve(typed), std::move(program));
   if (first == "report") return print(report::carry_out(report_asked));

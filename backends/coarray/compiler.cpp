@@ -77,7 +77,7 @@ int version_in(const std::string& comment) {
 }  // namespace
 
 void identify_compiler(const void* code) {
-  if (const char* const given = std::getenv(version_variable)) {
+  if (const char* const given = std::getenv(version_variable); given != nullptr && *given != '\0') {
     char* end = nullptr;
     const long major = std::strtol(given, &end, 10);
     if (*end != '\0' || major < oldest_version || major > newest_version) {

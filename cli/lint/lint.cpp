@@ -21,6 +21,7 @@
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
 #include "rt/base/log.hpp"
+#include "rt/base/spelling.hpp"
 #include "rt/base/text.hpp"
 #include "rt/telemetry/report_file.hpp"
 
@@ -226,7 +227,10 @@ class linter {
     }
     for (const std::string& name : typed_.only_rules) {
       if (is_listed(name)) continue;
-      throw usage_error(fmt::format("there is no rule \"{}\"\n  See `corbel lint --list`.", rt::printable(name)));
+      std::vector<std::string_view> known(results_.rules.size());
+      std::ranges::transform(results_.rules, known.begin(), &rule::name);
+      throw usage_error(fmt::format("there is no rule \"{}\"{}\n  See `corbel lint --list`.", rt::printable(name),
+                                    rt::did_you_mean(name, known)));
     }
   }
 

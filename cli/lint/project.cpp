@@ -4,11 +4,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "cli/lint/words.hpp"
+#include "rt/base/spelling.hpp"
 #include "rt/base/text.hpp"
 #include "rt/base/text_file.hpp"
 
@@ -19,8 +21,9 @@ using nlohmann::json;
 
 constexpr int config_version = 1;
 
-json read_json(const std::filesystem::path& file, const json::parser_callback_t& watch = nullptr) {
-  const std::string text = rt::read_text_file(file);
+json read_json(const std::filesystem::path& file, std::uint64_t most_bytes,
+               const json::parser_callback_t& watch = nullptr) {
+  const std::string text = rt::read_text_file(file, most_bytes);
   try {
     return json::parse(text, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const json::exception& problem) {
@@ -79,12 +82,13 @@ bool config::excludes(const std::filesystem::path& source) const {
 
 config read_config(const std::filesystem::path& file) {
   std::set<std::string> keys;
-  const json whole = read_json(file, [&](int depth, json::parse_event_t event, const json& key) {
-    if (event == json::parse_event_t::key && depth == 1 && !keys.insert(key.get<std::string>()).second) {
-      reject(file, 0, rt::printable(key.dump()) + " is given twice\n  Join the two lists.");
-    }
-    return true;
-  });
+  const json whole =
+      read_json(file, rt::most_typed_file_bytes, [&](int depth, json::parse_event_t event, const json& key) {
+        if (event == json::parse_event_t::key && depth == 1 && !keys.insert(key.get<std::string>()).second) {
+          reject(file, 0, rt::printable(key.dump()) + " is given twice\n  Join the two lists.");
+        }
+        return true;
+      });
   if (!whole.is_object()) reject(file, 0, R"(this must be an object, such as {"loops": ["RAJA::forall"]})");
   if (whole.contains("version") && whole["version"] != config_version) {
     reject(file, 0,
@@ -105,17 +109,19 @@ config read_config(const std::filesystem::path& file) {
     } else if (key == "exclude") {
       read.excluded = paths_of(value, key, file);
     } else if (key != "version") {
+      constexpr auto known =
+          std::to_array<std::string_view>({"version", "rule_folders", "loops", "gpu_loops", "disable", "exclude"});
       reject(file, 0,
-             fmt::format("there is no setting \"{}\"\n  There are version, rule_folders, loops, gpu_loops, "
+             fmt::format("there is no setting \"{}\"{}\n  There are version, rule_folders, loops, gpu_loops, "
                          "disable and exclude.",
-                         rt::printable(key)));
+                         rt::printable(key), rt::did_you_mean(key, known)));
     }
   }
   return read;
 }
 
 std::vector<compile_command> read_compile_commands(const std::filesystem::path& file) {
-  const json whole = read_json(file);
+  const json whole = read_json(file, rt::most_saved_file_bytes);
   if (!whole.is_array()) reject(file, 0, "this must be a list of compile commands");
   std::vector<compile_command> commands;
   for (const json& entry : whole) {

@@ -37,7 +37,7 @@ int statement::line_at(std::size_t offset) const {
 }
 
 std::vector<statement> read_query_file(const std::filesystem::path& file) {
-  std::string text = rt::read_text_file(file);
+  std::string text = rt::read_text_file(file, rt::most_typed_file_bytes);
   if (text.find('\0') != std::string::npos) reject(file, 0, "this is not a text file");
   // Text that is copied from a web page has no-break spaces, and a `# within:` with one would pass for a mere comment.
   for (std::size_t at = text.find("\u00a0"); at != std::string::npos; at = text.find("\u00a0", at))

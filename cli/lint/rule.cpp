@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "cli/lint/words.hpp"
+#include "rt/base/spelling.hpp"
 #include "rt/base/text.hpp"
 
 namespace corbel::cli::lint {
@@ -162,7 +163,10 @@ std::vector<rule> read_rules(const std::filesystem::path& built_in, const config
   }
   for (const std::string& name : project.disabled) {
     if (!files.contains(name)) {
-      reject(project.file, 0, fmt::format("there is no rule \"{}\" to disable", rt::printable(name)));
+      std::vector<std::string_view> known(files.size());
+      std::ranges::transform(files, known.begin(), [](const auto& each) { return std::string_view(each.first); });
+      reject(project.file, 0,
+             fmt::format("there is no rule \"{}\" to disable{}", rt::printable(name), rt::did_you_mean(name, known)));
     }
   }
   std::vector<rule> rules;

@@ -5,13 +5,13 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 
+#include "cli/parse_error.hpp"
 #include "cli/watch/arguments.hpp"
 #include "cli/watch/commands.hpp"
 #include "cli/watch/serving.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
 #include "rt/base/log.hpp"
-#include "rt/base/text.hpp"
 
 namespace corbel::cli {
 namespace {
@@ -190,9 +190,7 @@ void dispatch(int argc, char** argv) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
     print_output(chosen.empty() ? app.help() : chosen.front()->help("corbel"));
   } catch (const CLI::ParseError& problem) {
-    const std::vector<CLI::App*> chosen = app.get_subcommands();
-    throw rt::failure(CORBEL_BAD_ARGUMENT, fmt::format("{}\n  See `corbel {}--help`.", rt::printable(problem.what()),
-                                                       chosen.empty() ? "" : chosen.front()->get_name() + " "));
+    throw rt::failure(CORBEL_BAD_ARGUMENT, explain(app, problem));
   }
 }
 

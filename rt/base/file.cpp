@@ -9,6 +9,7 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <filesystem>
 
 #include "rt/base/error.hpp"
@@ -52,7 +53,12 @@ draft open_draft(const std::string& path) {
   if (std::filesystem::is_directory(path, ignored)) {
     throw failure(CORBEL_SYSTEM_ERROR, fmt::format("cannot write {}: it is a directory", path));
   }
-  draft made{fmt::format("{}.{}.part", resolved(path), ::getpid()), {}};
+  const std::string suffix = fmt::format(".{}.part", ::getpid());
+  std::string stem = resolved(path);
+  // A name that is allowed must leave room for the suffix. One that is not is left for `open` to refuse.
+  const std::size_t name_bytes = stem.size() - (stem.rfind('/') + 1);
+  if (name_bytes <= NAME_MAX && name_bytes + suffix.size() > NAME_MAX) stem.resize(stem.size() - suffix.size());
+  draft made{stem + suffix, {}};
   ::unlink(made.path.c_str());
   made.file.reset(::open(made.path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!made.file) throw_errno("cannot write " + path);

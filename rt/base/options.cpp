@@ -17,6 +17,8 @@
 namespace corbel::rt {
 namespace {
 
+constexpr std::uint64_t most_size = std::uint64_t{1} << 60U;
+
 // Thrown by a parser; `apply_setting` adds the option and the value.
 [[noreturn]] void expected(const std::string& what) { throw failure(CORBEL_BAD_ARGUMENT, what); }
 
@@ -48,16 +50,25 @@ std::string show_word(Enum value, std::span<const std::string_view> words) {
   return std::string(words[static_cast<std::size_t>(value)]);
 }
 
+std::string guess_among(std::string_view value, std::initializer_list<std::string_view> words) {
+  return did_you_mean(value, std::span(words.begin(), words.size()));
+}
+
 bool parse_flag(std::string_view value) {
   const auto is = [&](std::string_view word) { return is_word(value, word); };
   if (is("1") || is("true") || is("yes") || is("on")) return true;
   if (is("0") || is("false") || is("no") || is("off")) return false;
-  expected("1 or 0" + did_you_mean(value, std::to_array<std::string_view>({"true", "yes", "false", "off"})));
+  expected("1 or 0" + guess_among(value, {"true", "yes", "false", "off"}));
 }
 
-std::uint64_t parse_size_within(std::string_view value, std::uint64_t least, std::uint64_t most) {
+// `words` are what the option takes besides a size.
+std::uint64_t parse_size_within(std::string_view value, std::uint64_t least, std::uint64_t most,
+                                std::initializer_list<std::string_view> words = {}) {
   const std::optional<std::uint64_t> size = parse_size(value);
-  if (!size) expected("a size such as 512M, 4GiB or 1.5g");
+  if (!size) {
+    expected(fmt::format("a size such as 512M, 4GiB or 1.5g, from {} to {}{}", format_size(least), format_size(most),
+                         guess_among(value, words)));
+  }
   if (*size < least) expected(fmt::format("at least {}; a number without a unit is bytes", format_size(least)));
   if (*size > most) expected(fmt::format("at most {}", format_size(most)));
   return *size;
@@ -66,14 +77,15 @@ std::uint64_t parse_size_within(std::string_view value, std::uint64_t least, std
 void parse_workers(options& into, std::string_view value) {
   const std::uint64_t count = parse_count(value).value_or(0);
   if (!is_word(value, "auto") && (count < 1 || count > max_workers)) {
-    expected(fmt::format("auto or a whole number from 1 to {}", max_workers));
+    expected(fmt::format("auto or a whole number from 1 to {}{}", max_workers, guess_among(value, {"auto"})));
   }
   into.workers = static_cast<int>(count);
 }
 
 void parse_shuffle(options& into, std::string_view value) {
   into.shuffle = is_word(value, "random") ? std::random_device{}() : parse_count(value);
-  if (!into.shuffle && !is_word(value, "off")) expected("off, random or a whole number");
+  if (!into.shuffle && !is_word(value, "off"))
+    expected("off, random or a whole number below 2^64" + guess_among(value, {"off", "random"}));
 }
 
 // The program may change its directory before the file is used.
@@ -180,7 +192,7 @@ constexpr std::array<option_spec, 26> specs{{
      [](const options& from) { return std::string(from.fail_on_leak ? "1" : "0"); }},
     {"memory-limit", "SIZE", "Most heap for each locale, such as 4G (default: auto, its share of the host or cgroup)",
      [](options& into, std::string_view value) {
-       into.memory_limit = is_word(value, "auto") ? 0 : parse_size_within(value, 1U << 20U, UINT64_MAX);
+       into.memory_limit = is_word(value, "auto") ? 0 : parse_size_within(value, 1U << 20U, most_size, {"auto"});
      },
      [](const options& from) { return from.memory_limit == 0 ? std::string("auto") : format_size(from.memory_limit); }},
     {"report", "FILE", "Write a report: JUnit for .xml, SARIF for .sarif, text for .txt, else JSON; may be repeated",
@@ -221,7 +233,7 @@ constexpr std::array<option_spec, 26> specs{{
      [](const options& from) { return show_name(from.jit.cache); }},
     {"jit-cache-size", "SIZE", "Most that they may take there (default: 256M)",
      [](options& into, std::string_view value) {
-       into.jit.cache_size = parse_size_within(value, 64U << 10U, UINT64_MAX);
+       into.jit.cache_size = parse_size_within(value, 64U << 10U, most_size);
      },
      [](const options& from) { return format_size(from.jit.cache_size); }},
     {"gpus", "auto|cuda|opencl|off", "Use every GPU that is found (default), those of one back end, or none",

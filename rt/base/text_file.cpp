@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <iconv.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <cerrno>
@@ -33,9 +34,17 @@ std::string from_utf16(std::string bytes, const std::string& path) {
 
 }  // namespace
 
-std::string read_text_file(const std::string& path) {
+std::string read_text_file(const std::string& path, std::uint64_t most_bytes) {
   const unique_fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw_errno("cannot read " + printable(path));
+  const auto require_within_limit = [&](std::uint64_t size) {
+    if (size <= most_bytes) return;
+    throw failure(CORBEL_BAD_ARGUMENT, "cannot read " + printable(path) + ": such a file may have at most " +
+                                           format_size(most_bytes) + "\n  Check that it is the right one.");
+  };
+  // A pipe tells no size, so what arrives is counted too.
+  if (struct stat found{}; ::fstat(file.get(), &found) == 0)
+    require_within_limit(static_cast<std::uint64_t>(found.st_size));
   std::string bytes;
   std::array<char, 16384> buffer{};
   for (;;) {
@@ -43,6 +52,7 @@ std::string read_text_file(const std::string& path) {
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) throw_errno("cannot read " + printable(path));
     const std::string_view part(buffer.data(), static_cast<std::size_t>(got));
+    require_within_limit(bytes.size() + part.size());
     bytes += part;
     if (part.empty() || (part.find('\0') != std::string_view::npos && !is_utf16(bytes))) break;
   }

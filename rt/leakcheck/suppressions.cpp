@@ -75,7 +75,7 @@ bool hides(std::string_view pattern, const leak& row) {
 }  // namespace
 
 std::vector<telemetry::suppression> read_suppressions(const std::string& path) {
-  const std::string text = read_text_file(path);
+  const std::string text = read_text_file(path, most_typed_file_bytes);
   std::vector<telemetry::suppression> rules;
   std::uint32_t number = 0;
   for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {

@@ -28,6 +28,13 @@ TEST(addresses, what_is_wrong_is_refused) {
   }
 }
 
+TEST(addresses, more_than_the_limit_are_refused_with_its_figure) {
+  EXPECT_EQ(parse_addresses("n[1-16384]", "--agent").size(), 16384U);
+  for (const char* list : {"n[1-16385]", "n[1-16384],one-more", "a[1-129]b[1-128]"}) {
+    EXPECT_THAT([&] { return expanded(list); }, testing::ThrowsMessage<rt::failure>(testing::HasSubstr("16,384")));
+  }
+}
+
 job_report part_with(process one) {
   job_report part;
   part.about = {"id", "program", "ada", one.state, 3, 5, 9, std::nullopt, "", {one}};

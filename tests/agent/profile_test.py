@@ -225,6 +225,7 @@ class Mishaps(ProfileCase):
         for seconds in ("0", "-1", "nan", "2h", "soon", ""):
             self.assert_refused("give seconds from 0.1 to 3600", "profile", "--seconds", seconds)
         self.assert_refused("from 10 to 10000", "profile", "--rate", "9")
+        self.assert_refused("Did you mean --seconds?", "profile", "--secnods", "1")
         self.assert_refused("no job has the id", "profile", "--job", "zz")
         for output, message in (("no/such.json", "cannot write"), (".", "cannot write"), ("", "is empty")):
             self.assert_refused(message, "profile", "--seconds", "1h", "--output", output)

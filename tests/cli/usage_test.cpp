@@ -18,6 +18,11 @@ TEST(usage, mistakes_exit_with_2_say_what_is_wrong_and_start_nothing) {
       {"launch", "no command named \"launch\""},
       {"rnu echo", "Did you mean run?"},
       {"run -n 2 --fail-on-leaks echo", "Did you mean --fail-on-leak?"},
+      {"run -workers 2 echo", "Did you mean --workers?"},
+      {"run --locales 2 echo", "Did you mean -n?"},
+      {"report r.json --htlm r.html", "`corbel report` has no option --htlm\n  Did you mean --html?"},
+      {"report --htlm=r.html", "Did you mean --html?"},
+      {"--verison", "Did you mean --version?"},
       {"--bogus", "--bogus"},
       {"run", "no program to run"},
       {"run -n 2 --", "no program to run"},
@@ -25,7 +30,8 @@ TEST(usage, mistakes_exit_with_2_say_what_is_wrong_and_start_nothing) {
       {"run -n 0 echo", "-n cannot be \"0\""},
       {"run -n -1 echo", "-n cannot be \"-1\""},
       {"run -n echo hi", "-n cannot be \"echo\""},
-      {"run -np 4 echo", "-n cannot be \"p\""},
+      {"run -np 4 echo", "in place of -np?"},
+      {"run -n 65537 echo", "from 1 to 65536"},
       {"run -n 99999999999 echo", "from 1 to 65536"},
       {"run --bogus echo", "--bogus"},
       {"run --workers many echo", "--workers cannot be \"many\""},
@@ -59,6 +65,14 @@ TEST(usage, info_shows_the_machine_the_placement_and_where_each_option_came_from
   EXPECT_THAT(result.out, ContainsRegex("locale 1 +1 worker, CPUs 4-7, heap up to 2.0 GiB"));
   EXPECT_THAT(result.out, ContainsRegex("workers +1 .command line"));
   EXPECT_THAT(result.out, ContainsRegex("memory-limit +2.0 GiB .CORBEL_MEMORY_LIMIT"));
+}
+
+TEST(usage, info_lists_locales_that_outnumber_the_cores_once) {
+  command info = corbel_with("info -n 65536 --workers 3 --gpus off");
+  info.env = {{"HWLOC_SYNTHETIC", "core:2 pu:1"}};
+  const std::string listed = run(info).out;
+  EXPECT_THAT(listed, ContainsRegex("each locale +3 workers, CPUs 0-1"));
+  EXPECT_LT(split(listed).size(), 100U);
 }
 
 TEST(start, arguments_after_the_program_are_its_own) {

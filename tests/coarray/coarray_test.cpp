@@ -215,6 +215,8 @@ TEST(program, of_an_unsupported_gfortran_is_refused) {
   expect_outcome(run(newer), 0, "", "");
   newer.env["CORBEL_GFORTRAN_VERSION"] = "12x";
   expect_refusal(run(newer), "must be from 12 to 16");
+  newer.env["CORBEL_GFORTRAN_VERSION"] = "";
+  expect_refusal(run(newer), "built with GCC 17");
 }
 
 TEST(program, of_an_unknown_gfortran_runs_until_that_matters) {

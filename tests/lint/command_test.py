@@ -176,6 +176,7 @@ class Failures(Project):
         self.refused("compile_commands.json: there is no such file", "-p", ".")
         self.refused('no C++ file of a target "app"', "--target", "app")
         self.refused('there is no rule "racing"', "--rules", "shared-write,racing")
+        self.refused("Did you mean shared-write?", "--rules", "shared-wirte")
         self.write("main.f90", "end\n")
         self.compile("main.f90")
         self.refused("it lists no C++ file")
@@ -208,6 +209,8 @@ class Failures(Project):
                              ('{"loops": [1]}', "list of strings"), ('{"loops": ["f()"]}', "not a function's name"),
                              ('{"loops": ["a"], "loops": ["b"]}', "given twice"), ('{"exclude": ["*.cc"]}', "wildcard"),
                              ('{"disable": ["racing"]}', 'no rule "racing"'),
+                             ('{"disable": ["std_mutex"]}', "Did you mean std-mutex?"),
+                             ('{"exlude": []}', "Did you mean exclude?"),
                              ('{"rule_folders": ["none"]}', "none: cannot read"),
                              ('{"rule_folders": ["build"]}', "no file named *.query")]:
             self.write(".corbel-lint.json", text)

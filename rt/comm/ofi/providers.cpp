@@ -10,6 +10,7 @@
 
 #include "rt/base/error.hpp"
 #include "rt/base/log.hpp"
+#include "rt/base/spelling.hpp"
 #include "rt/base/text.hpp"
 #include "rt/comm/ofi/endpoint.hpp"
 #include "rt/comm/ofi/provider_mutex.hpp"
@@ -113,11 +114,15 @@ std::string refusal_for(const provider_wishes& wanted, std::string_view faults) 
   const std::string subject = wanted.provider.empty()
                                   ? fmt::format("tcp provider on {}, nor a faster one,", wanted.address)
                                   : fmt::format("provider \"{}\"", printable(wanted.provider));
+  std::array<std::string_view, known_providers.size()> families;
+  std::ranges::transform(known_providers, families.begin(), &provider_candidate::family);
+  const bool is_known = wanted.provider.empty() || std::ranges::count(families, wanted.provider) != 0;
   return fmt::format(
       "libfabric offers no {} that {}\n{}  `corbel info` lists the providers. Check that the interface is up, and that "
-      "FI_PROVIDER is unset or allows one.{}",
+      "FI_PROVIDER is unset or allows one.{}{}",
       subject, wanted.atomics ? "does all of Corbel's atomics" : "Corbel can use", faults,
-      wanted.atomics ? " With --atomics cpu, the provider needs no atomics." : "");
+      wanted.atomics ? " With --atomics cpu, the provider needs no atomics." : "",
+      is_known ? "" : did_you_mean(wanted.provider, families));
 }
 
 }  // namespace
