@@ -101,6 +101,7 @@ class linter {
       // A rule that is asked for by name runs even if the config disables it.
       if (!typed_.only_rules.empty()) made.project.disabled.clear();
       made.rules = read_rules(queries_ / "rules", made.project);
+      for (const rule& each : made.rules) known_rules_.insert(each.name);
       if (!typed_.only_rules.empty()) {
         std::erase_if(made.rules,
                       [&](const rule& each) { return std::ranges::count(typed_.only_rules, each.name) == 0; });
@@ -227,8 +228,7 @@ class linter {
     }
     for (const std::string& name : typed_.only_rules) {
       if (is_listed(name)) continue;
-      std::vector<std::string_view> known(results_.rules.size());
-      std::ranges::transform(results_.rules, known.begin(), &rule::name);
+      const std::vector<std::string_view> known(known_rules_.begin(), known_rules_.end());
       throw usage_error(fmt::format("there is no rule \"{}\"{}\n  See `corbel lint --list`.", rt::printable(name),
                                     rt::did_you_mean(name, known)));
     }
@@ -291,6 +291,7 @@ class linter {
   std::map<std::filesystem::path, profile> profiles_;  // by the config's file
   std::map<std::filesystem::path, config> configs_;    // likewise, for files that are skipped
   std::vector<unit> units_;
+  std::set<std::string> known_rules_;  // also those that --rules leaves out
   results results_;
 
   // While threads run, under `progress_`, as is what they note in a profile.
