@@ -66,7 +66,8 @@ function(corbel_job_test name)
   endforeach()
 endfunction()
 
-foreach(part base boot telemetry leakcheck mem task comm array jit gpu profile job coarray lowering cli lint install docs release)
+foreach(part base boot telemetry leakcheck mem task comm array jit gpu profile job coarray lowering cli
+             lint install docs release limits)
   add_subdirectory(${part})
 endforeach()
 if(CORBEL_BUILD_AGENT)
