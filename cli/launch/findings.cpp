@@ -67,6 +67,9 @@ void prepare_findings(job_plan& plan) {
     plan.preloads = rt::leakcheck::preload_list_with(folder_of_library("libcorbel_preload.so"));
   std::string folder =
       fmt::format("{}/{}XXXXXX", rt::telemetry::run_directory(), rt::leakcheck::findings_folder_stem(plan.job.job));
+  if (const std::string advice = rt::telemetry::advice_on_run_directory(); !advice.empty()) {
+    throw rt::failure(CORBEL_SYSTEM_ERROR, "--leaks stacks and --leaks all need room for their findings" + advice);
+  }
   if (::mkdtemp(folder.data()) == nullptr) rt::throw_errno("cannot make " + folder);
   plan.findings = folder;
 }
@@ -96,7 +99,7 @@ std::string report_findings(const job_plan& plan, std::span<const locale_record>
     const bool is_quiet = lacks_report(locales) && ended_quietly(locales, result);
     const bool is_explained = !result.message.empty() || result.status > 128 || is_quiet;
     const std::string& gap = unscanned.empty() ? scans.flaw : unscanned;
-    if (!gap.empty() && !is_explained) complain(result, gap, false);
+    if (!gap.empty() && !is_explained) complain(result, gap + rt::telemetry::advice_on_run_directory(), false);
     if (!gap.empty() && found.incomplete_because.empty()) {
       const std::string& cause = result.message.empty() ? gap : result.message;
       found.incomplete = true;

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "rt/base/shortage.hpp"
+
 namespace corbel::rt {
 namespace {
 
@@ -25,7 +27,7 @@ std::map<std::string, std::string> environment_now() {
 saved_environment::saved_environment() : variables_(environment_now()) {}
 
 saved_environment::~saved_environment() {
-  for (const auto& [name, value] : environment_now()) {
+  for (const auto& [name, value] : insist("there is no memory to restore the environment", environment_now)) {
     const auto before = variables_.find(name);
     if (before == variables_.end()) {
       ::unsetenv(name.c_str());

@@ -8,9 +8,12 @@
 
 #include <climits>
 #include <csignal>
+#include <system_error>
 #include <utility>
 
+#include "rt/base/error.hpp"
 #include "rt/base/log.hpp"
+#include "rt/base/shortage.hpp"
 
 namespace corbel::rt {
 namespace {
@@ -43,13 +46,24 @@ int futex_flags(futex_scope scope) noexcept { return scope == futex_scope::local
 
 std::thread start_thread(const char* name, std::function<void()> body) {
   const signals_blocked inherited;
-  return std::thread([name, body = std::move(body)] {
-    pthread_setname_np(pthread_self(), name);
-    is_own_thread = true;
-    ++own_threads;
-    body();
-    --own_threads;
-  });
+  try {
+    return std::thread([name, body = std::move(body)] {
+      pthread_setname_np(pthread_self(), name);
+      is_own_thread = true;
+      ++own_threads;
+      body();
+      --own_threads;
+    });
+  } catch (const std::system_error& problem) {
+    const std::string_view advice = advice_on_limits();
+    throw failure(CORBEL_SYSTEM_ERROR,
+                  std::string("cannot start the thread ")
+                      .append(name)
+                      .append(": ")
+                      .append(problem.what())
+                      .append(advice.empty() ? "\n  Raise the limit on threads: `ulimit -u`, or the cgroup's pids.max."
+                                             : advice));
+  }
 }
 
 bool is_runtime_thread() noexcept { return is_own_thread; }

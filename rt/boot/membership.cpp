@@ -8,6 +8,7 @@
 #include <exception>
 
 #include "rt/base/error.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/base/text.hpp"
 #include "rt/boot/census.hpp"
 #include "rt/boot/environment.hpp"
@@ -141,7 +142,8 @@ void membership::finish(bool fail_for_leaks) {
 void membership::abandon(std::string_view deed) noexcept {
   // `corbel run` sees the end for itself.
   if (!launcher_ || has_launcher() || std::exchange(has_left_, true)) return;
-  if (watchdog_) watchdog_->leave(fmt::format("{} {}", name_, deed));
+  if (watchdog_)
+    watchdog_->leave(insist("there is no memory to leave the job", [&] { return fmt::format("{} {}", name_, deed); }));
   // Nobody waits for a locale that is alone, so the launcher has nothing to complain of.
   if (who_.locales == 1) launcher_->finish(false);
 }

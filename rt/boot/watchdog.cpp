@@ -13,6 +13,7 @@
 #include "rt/base/log.hpp"
 #include "rt/base/process.hpp"
 #include "rt/base/sanitizer.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/boot/loss.hpp"
 #include "rt/boot/sockets.hpp"
 
@@ -28,6 +29,8 @@ constexpr auto time_for_corbel_run = 5s;
 
 // A launcher blames the first process that it sees ending, so those that merely follow must not overtake it.
 constexpr auto head_start = 1s;
+
+constexpr std::string_view no_memory_to_watch = "there is no memory to watch over the job";
 
 // Never left dangling while a job runs, since the job's membership is never destroyed.
 constinit std::atomic<watchdog*> the_watchdog{nullptr};
@@ -46,7 +49,7 @@ void kill_this_process_after(std::chrono::seconds delay) noexcept {
 watchdog::watchdog(int channel, std::unique_ptr<peer_watch> peers, rites_function rites)
     : channel_(channel), peers_(std::move(peers)), rites_(rites), wake_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (!wake_) throw_errno("cannot watch the job");
-  thread_ = start_thread("corbel-lifeline", [this] { run(); });
+  thread_ = start_thread("corbel-lifeline", [this] { insist(no_memory_to_watch, [this] { run(); }); });
   sanitizer::release(this);
   // Release: pairs with the acquire in `current_watchdog`.
   the_watchdog.store(this, std::memory_order_release);
@@ -61,7 +64,7 @@ void watchdog::leave(std::string_view cause) noexcept {
   {
     const std::lock_guard hold(mutex_);
     if (orders_.leave_with) return;
-    orders_.leave_with = cause;
+    insist(no_memory_to_watch, [&] { orders_.leave_with = cause; });
   }
   ::eventfd_write(wake_.get(), 1);
   thread_.join();
@@ -82,7 +85,7 @@ void watchdog::note_contact(int peer) noexcept {
 void watchdog::report(std::string_view cause) noexcept {
   const std::lock_guard hold(mutex_);
   if (orders_.reported_at != never) return;
-  orders_.reported = cause;
+  insist(no_memory_to_watch, [&] { orders_.reported = cause; });
   orders_.reported_at = clock::now();
   ::eventfd_write(wake_.get(), 1);
 }
@@ -97,7 +100,7 @@ void watchdog::end_locale(const loss& lost) noexcept {
   ::_exit(EXIT_FAILURE);
 }
 
-void watchdog::run() noexcept {
+void watchdog::run() {
   // Standard error may have gone with the launcher.
   sigset_t broken_pipe;
   sigemptyset(&broken_pipe);

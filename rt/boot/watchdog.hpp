@@ -46,7 +46,8 @@ class watchdog {
   void report(std::string_view cause) noexcept;
 
  private:
-  void run() noexcept;
+  // It may be started again after it has run out of memory.
+  void run();
   [[noreturn]] void end_locale(const loss& lost) noexcept;
 
   int channel_;

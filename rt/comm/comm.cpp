@@ -11,6 +11,7 @@
 #include "rt/base/hosts.hpp"
 #include "rt/base/log.hpp"
 #include "rt/base/sanitizer.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/comm/access/windows.hpp"
 #include "rt/comm/call/code.hpp"
 #include "rt/comm/call/credit.hpp"
@@ -69,7 +70,8 @@ void take_packet(assembler& in, std::string_view packet) noexcept {
   try {
     in.add(packet);
   } catch (const std::exception& caught) {
-    log_warning(fmt::format("a message was dropped: {}", caught.what()));
+    log_warning(insist("there is no memory to take a message",
+                       [&] { return fmt::format("a message was dropped: {}", caught.what()); }));
   }
   is_handling_message = false;
 }

@@ -9,6 +9,7 @@
 
 #include "rt/base/bytes.hpp"
 #include "rt/base/sanitizer.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/task/waiter.hpp"
 
 namespace corbel::rt::comm {
@@ -57,9 +58,10 @@ void outbox::send(envelope to, pieces payload, telemetry::site_id site) noexcept
 
 void outbox::post(envelope to, pieces payload, std::shared_ptr<const void> owner) noexcept {
   if (try_whole(to, payload)) return let_go(owner);
-  auto late = std::make_unique<parcel>(to, payload);
+  constexpr std::string_view problem = "there is no memory to send a message";
+  auto late = insist(problem, [&] { return std::make_unique<parcel>(to, payload); });
   const pieces copied = owner ? payload.first(1) : payload;
-  late->copy.resize(size_of(copied));
+  insist(problem, [&] { late->copy.resize(size_of(copied)); });
   gather(copied, late->copy.data());
   std::fill_n(late->payload.begin(), copied.size(), std::string_view());
   late->payload[0] = late->copy;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "rt/base/shortage.hpp"
 #include "rt/boot/loss.hpp"
 #include "rt/task/poller.hpp"
 
@@ -106,7 +107,8 @@ void progress::lane::end_nap() noexcept {
 }
 
 void progress::give_up_on(int peer, std::string_view why) noexcept {
-  boot::report_loss(fmt::format("cannot reach locale {}: {}", peer, why));
+  boot::report_loss(insist("there is no memory to tell that a locale cannot be reached",
+                           [&] { return fmt::format("cannot reach locale {}: {}{}", peer, why, advice_on_limits()); }));
 }
 
 bool progress::poll_own(lane& own) noexcept {

@@ -10,6 +10,7 @@
 
 #include "rt/base/process.hpp"
 #include "rt/base/sanitizer.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/comm/network.hpp"
 #include "rt/task/worker.hpp"
 
@@ -22,6 +23,13 @@ constexpr std::uint32_t own_slot_bit = 1U << 31U;
 // The generation, and one more than the peer.
 constexpr std::uint64_t state_of(int peer, ticket request) noexcept {
   return (request >> 32U << 32U) | (static_cast<std::uint32_t>(peer) + 1);
+}
+
+constexpr std::string_view no_room_for_error = "there is no memory to pass an error on";
+
+error_ptr own_error(corbel_status status, std::string_view what, std::string_view advice = {}) noexcept {
+  return insist(no_room_for_error,
+                [&] { return std::make_unique<error>(status, process.locale, std::string(what).append(advice), ""); });
 }
 
 }  // namespace
@@ -116,7 +124,7 @@ simple_request::simple_request(envelope to, pieces payload, std::span<std::byte>
                                telemetry::site_id site) noexcept
     : answer_(answer), done_(what, site) {
   waiter_of_answer = &done_;
-  to.request = net().requests.open(to.peer, *this);
+  to.request = insist("there is no memory to send a request", [&] { return net().requests.open(to.peer, *this); });
   net().out.send(to, payload, site);
 }
 
@@ -127,7 +135,7 @@ void simple_request::wait() {
 
 void simple_request::answered(error_ptr failed, std::string_view data) noexcept {
   if (!failed && data.size() != answer_.size()) {
-    failed = std::make_unique<error>(CORBEL_SYSTEM_ERROR, process.locale, "an answer has the wrong size", "");
+    failed = own_error(CORBEL_SYSTEM_ERROR, "an answer has the wrong size");
   }
   if (!failed) data.copy(reinterpret_cast<char*>(answer_.data()), data.size());
   failed_ = std::move(failed);
@@ -150,7 +158,7 @@ void answer(const message_header& request, std::string_view data) noexcept {
 }
 
 void refuse(const message_header& request, const error& why) noexcept {
-  const std::string encoded = encode_error(why);
+  const std::string encoded = insist(no_room_for_error, [&] { return encode_error(why); });
   net().out.post({static_cast<int>(request.from), message_kind::answer, 0, request.request},
                  std::array{std::string_view(encoded)});
 }
@@ -185,11 +193,11 @@ error_ptr current_error() noexcept {
   try {
     throw;
   } catch (const failure& caught) {
-    return std::make_unique<error>(caught.status(), process.locale, caught.what(), "");
+    return own_error(caught.status(), caught.what());
   } catch (const std::bad_alloc&) {
-    return std::make_unique<error>(CORBEL_NO_MEMORY, process.locale, "out of memory for a message", "");
+    return own_error(CORBEL_NO_MEMORY, "out of memory for a message", advice_on_limits());
   } catch (const std::exception& caught) {
-    return std::make_unique<error>(CORBEL_SYSTEM_ERROR, process.locale, caught.what(), "");
+    return own_error(CORBEL_SYSTEM_ERROR, caught.what());
   }
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -19,6 +20,7 @@
 #include "rt/base/options.hpp"
 #include "rt/base/placement.hpp"
 #include "rt/base/process.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/base/spelling.hpp"
 #include "rt/base/text.hpp"
 #include "rt/base/thread.hpp"
@@ -55,9 +57,10 @@ struct job_state {
   bool exit_for_leaks = false;
 };
 
-// Never destroyed: the program may call exit while the runtime's threads use it.
-job_state& state() {
-  static auto* const instance = new job_state;
+// Never destroyed: the program may call exit while the runtime's threads use it. A start without memory needs it too.
+job_state& state() noexcept {
+  alignas(job_state) static std::array<std::byte, sizeof(job_state)> room;
+  static auto* const instance = new (room.data()) job_state;
   return *instance;
 }
 
@@ -83,6 +86,23 @@ void keep_last_error() noexcept {
   if (last_error != nullptr) telemetry::note_last_error(last_error->message());
 }
 
+// What a locale did that ends the job, as in "locale 2 aborted". It allocates nothing, since memory may be the cause.
+class last_deed {
+ public:
+  template <class Detail>
+  last_deed(fmt::format_string<const Detail&> deed, const Detail& detail) noexcept
+      : preface_(fmt::format_to_n(text_.data(), text_.size(), "locale {} ", process.locale).size),
+        size_(preface_ + fmt::format_to_n(&text_[preface_], text_.size() - preface_, deed, detail).size) {}
+
+  [[nodiscard]] std::string_view with_locale() const noexcept { return {text_.data(), std::min(size_, text_.size())}; }
+  [[nodiscard]] std::string_view alone() const noexcept { return with_locale().substr(preface_); }
+
+ private:
+  std::array<char, 1024> text_{};
+  std::size_t preface_;
+  std::size_t size_;
+};
+
 void wind_up(int status) {
   hurry_profile_answers();
   jit::stop();
@@ -90,10 +110,10 @@ void wind_up(int status) {
   if (is_running()) keep_last_error();
   rescue_whole_profile();
   telemetry::note_exit(status);
-  const std::string deed = fmt::format("exited with status {} without calling corbel_finalize", status);
+  const last_deed deed("exited with status {} without calling corbel_finalize", status);
   // First, since a launcher may kill the others once they have heard.
-  if (call_undertaker(fmt::format("locale {} {}", process.locale, deed))) state().exit_for_leaks = true;
-  state().membership->abandon(deed);
+  if (call_undertaker(deed.with_locale())) state().exit_for_leaks = true;
+  state().membership->abandon(deed.alone());
 }
 
 // Both are sequentially consistent, since they are off any hot path.
@@ -209,11 +229,24 @@ void stop_layers() noexcept {
   telemetry::close_page();
 }
 
+// A library that meets a limit may call that anything, such as a missing file or provider.
+void advise_on_limits(corbel_status status) noexcept {
+  const std::string_view advice = status == CORBEL_NO_MEMORY || status == CORBEL_SYSTEM_ERROR ? advice_on_limits() : "";
+  if (advice.empty() || (last_error != nullptr && last_error->message().find("ulimit") != std::string_view::npos))
+    return;
+  try {
+    fail(status, std::string(last_error != nullptr ? last_error->message() : "out of memory").append(advice));
+  } catch (const std::bad_alloc&) {
+    raise(nullptr);
+  }
+  if (last_error == nullptr) say({"cannot start", advice});
+}
+
 void give_up_start(job_state& job) noexcept {
   const std::string_view why = last_error != nullptr ? last_error->message() : "out of memory";
-  const std::string deed = fmt::format("cannot start: {}", why.substr(0, why.find('\n')));
-  call_undertaker(fmt::format("locale {} {}", process.locale, deed));
-  if (job.membership) job.membership->abandon(deed);
+  const last_deed deed("cannot start: {}", why.substr(0, why.find('\n')));
+  call_undertaker(deed.with_locale());
+  if (job.membership) job.membership->abandon(deed.alone());
   stop_layers();
 }
 
@@ -280,7 +313,9 @@ corbel_status corbel_init() noexcept {
     job::start(job::state());
     return CORBEL_OK;
   });
-  if (status != CORBEL_OK) job::give_up_start(job::state());
+  if (status == CORBEL_OK) return status;
+  job::advise_on_limits(status);
+  job::give_up_start(job::state());
   return status;
 }
 
@@ -299,7 +334,7 @@ corbel_status corbel_finalize_with(void (*clean_up)(void* context), void* contex
 void corbel_abort(int status) noexcept {
   if (is_running()) {
     job::keep_last_error();
-    job::call_undertaker(fmt::format("locale {} aborted with status {}", process.locale, status), true);
+    job::call_undertaker(job::last_deed("aborted with status {}", status).with_locale(), true);
     job::state().membership->abort(status);
   }
   std::exit(status);

@@ -13,8 +13,8 @@
 #include <utility>
 
 #include "rt/base/error.hpp"
-#include "rt/base/log.hpp"
 #include "rt/base/sanitizer.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/leakcheck/tracing/tracing.hpp"
 #include "rt/telemetry/transfer_note.hpp"
 
@@ -84,8 +84,7 @@ void disown_thread(carrier* adopted) noexcept {
 }
 
 carrier* make_carrier(worker& home, void (*body)(worker&) noexcept) noexcept {
-  auto* const made = new (std::nothrow) fiber_carrier;
-  if (made == nullptr) fatal({"there is no memory for another blocked task"});
+  auto* const made = insist("there is no memory for another blocked task", [] { return new fiber_carrier; });
   made->home = &home;
   made->memory = acquire_stack();
   made->asan_bottom = made->memory.bottom;

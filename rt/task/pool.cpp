@@ -10,6 +10,7 @@
 #include "rt/base/log.hpp"
 #include "rt/base/process.hpp"
 #include "rt/base/sanitizer.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/mem/heap.hpp"
 #include "rt/task/blocking.hpp"
 #include "rt/task/lifecycle.hpp"
@@ -41,11 +42,7 @@ void serve(worker& self, waiter& stop) noexcept {
   const worker_place& place = pool.placed.workers[static_cast<std::size_t>(self.index)];
   prepare_program_thread(place.cpus);
   mem::set_thread_node(place.numa_node);
-  try {
-    self.attach();
-  } catch (const std::bad_alloc&) {
-    fatal({"there is no memory for a worker"});
-  }
+  insist("there is no memory for a worker", [&] { self.attach(); });
   if (pool.on_worker_start != nullptr) pool.on_worker_start(self);
   // The thread's own stack only waits. Its tasks run on carriers, all of one size.
   self.gauges.task_goes_on();  // so that this wait is not shown as a task's
@@ -61,8 +58,8 @@ void start_thread_of(worker& each) noexcept {
   } catch (const std::exception& problem) {
     // To the others it is a worker that is always busy, so they take what is meant for it.
     each.set_activity(busy);
-    say({"worker ", digits(static_cast<std::uint64_t>(each.index)), " has no thread (", problem.what(),
-         "); the other workers do its share"});
+    say({"worker ", digits(static_cast<std::uint64_t>(each.index)),
+         " has no thread, so the other workers do its share: ", problem.what()});
   }
 }
 
@@ -122,16 +119,13 @@ void start_worker_threads() noexcept {
 
 worker& become_guest() noexcept {
   static const thread_exit_hook at_exit(dismiss_guest);
-  try {
-    worker& guest = vacant_guest();
-    // Relaxed: whoever must see it has heard from this thread since.
-    guest.has_programs_thread.store(!is_runtime_thread(), std::memory_order_relaxed);
-    guest.attach();
-    at_exit.arm(&guest);
-    return guest;
-  } catch (const std::bad_alloc&) {
-    fatal({"there is no memory to let another thread wait"});
-  }
+  constexpr std::string_view problem = "there is no memory to let another thread wait";
+  worker& guest = *insist(problem, [] { return &vacant_guest(); });
+  // Relaxed: whoever must see it has heard from this thread since.
+  guest.has_programs_thread.store(!is_runtime_thread(), std::memory_order_relaxed);
+  insist(problem, [&] { guest.attach(); });
+  at_exit.arm(&guest);
+  return guest;
 }
 
 void start(const topology& machine, const placement& placed, const options& chosen) {

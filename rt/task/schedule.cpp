@@ -9,6 +9,7 @@
 
 #include "rt/base/log.hpp"
 #include "rt/base/process.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/task/overflow.hpp"
 #include "rt/task/run.hpp"
 #include "rt/task/sleep.hpp"
@@ -191,16 +192,14 @@ void run_tasks(worker& self) noexcept {
 }
 
 void add_submitted(const descriptor& task) noexcept {
-  try {
+  insist("there is no memory to queue a task from another locale", [&] {
     const std::lock_guard hold(submitted.lock);
     sanitizer::acquire(&submitted);
     if (submitted.tasks == nullptr) submitted.tasks = new std::deque<descriptor>;
     submitted.tasks->push_back(task);
     submitted.has_task.store(true, std::memory_order_relaxed);
     sanitizer::release(&submitted);
-  } catch (const std::bad_alloc&) {
-    fatal({"there is no memory to queue a task from another locale"});
-  }
+  });
 }
 
 std::size_t look_at_submitted(std::span<site_id> sites) noexcept {

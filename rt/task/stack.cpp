@@ -16,8 +16,8 @@
 
 #include "rt/base/bytes.hpp"
 #include "rt/base/file.hpp"
-#include "rt/base/log.hpp"
 #include "rt/base/sanitizer.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/base/text.hpp"
 
 namespace corbel::rt::task {
@@ -33,7 +33,7 @@ std::size_t promised = std::size_t{1} << 20U;
 
 class stack_pool {
  public:
-  std::optional<stack> acquire() {
+  stack acquire() {
     const std::lock_guard hold(mutex_);
     const std::size_t bytes = round_up(promised, guard_bytes) + inline_slack;
     // A thread that waited before corbel_init may have left a stack of the default size.
@@ -43,7 +43,7 @@ class stack_pool {
       if (reused.bytes == bytes) return reused;
     }
     const std::size_t stride = guard_bytes + bytes;
-    if (static_cast<std::size_t>(slab_end_ - next_) < stride && !add_slab(stride)) return std::nullopt;
+    if (static_cast<std::size_t>(slab_end_ - next_) < stride && !add_slab(stride)) throw std::bad_alloc();
     // So that `release` never allocates.
     if (++made_ > free_.capacity()) free_.reserve(2 * made_);
     const bool guarded = protect(next_);
@@ -103,14 +103,10 @@ void set_promised_stack(std::size_t bytes) noexcept { promised = bytes; }
 std::size_t promised_stack() noexcept { return promised; }
 
 stack acquire_stack() noexcept {
-  try {
-    if (const std::optional<stack> found = spare_stacks.acquire()) return *found;
-  } catch (const std::bad_alloc&) {
-    // Nothing to do here: the message below says it.
-  }
-  fatal(
-      {"there is no memory for another task's stack\n"
-       "  Each blocked task holds one. Lower --stack-size, raise `ulimit -v`, or let fewer tasks wait at once."});
+  return insist(
+      "there is no memory for another task's stack\n"
+      "  Each blocked task holds one. Lower --stack-size, or let fewer tasks wait at once.",
+      [] { return spare_stacks.acquire(); });
 }
 
 void release_stack(const stack& used) noexcept {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -80,6 +81,20 @@ std::string run_directory() {
   if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) refuse(path, std::generic_category().message(errno));
   check(path);
   return path;
+}
+
+std::string advice_on_run_directory() {
+  constexpr std::uint64_t least_room = std::uint64_t{64} << 10U;
+  const std::string path = chosen_path();
+  struct statvfs found{};
+  if (::statvfs(path.c_str(), &found) != 0) return "";
+  // A file system that has no limit of a kind gives a total of 0.
+  const bool is_full = (found.f_blocks != 0 && found.f_bavail * found.f_frsize < least_room) ||
+                       (found.f_files != 0 && found.f_favail == 0);
+  const bool is_read_only = (found.f_flag & ST_RDONLY) != 0;
+  if (!is_full && !is_read_only) return "";
+  return fmt::format("\n  The run directory {} is {}. Set CORBEL_RUN_DIR to another.", printable(path),
+                     is_read_only ? "read-only" : "full");
 }
 
 std::optional<std::string> existing_run_directory() noexcept {

@@ -16,6 +16,9 @@ namespace corbel::rt::telemetry {
 // Throws a failure if it cannot, or if another user owns it or can write to it.
 std::string run_directory();
 
+// Lines for the end of a message, after a line break, if the run directory is full or read-only. Otherwise empty.
+std::string advice_on_run_directory();
+
 // The same path, but nothing if it does not exist or would be refused.
 std::optional<std::string> existing_run_directory() noexcept;
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "rt/base/sanitizer.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/comm/call/outcomes.hpp"
 #include "rt/comm/call/wire.hpp"
 #include "rt/comm/network.hpp"
@@ -101,7 +102,10 @@ envelope branch::open_child(child& next, int locale, const spawn_header& header,
   if (header.counted != 0) {
     telemetry::count_traffic(sites.site, sites.array, telemetry::operation::spawn, next.locale, header.argument_bytes);
   }
-  return call_envelope(locale, call_verb::tree, net().requests.open(locale, next));
+  // Another child may have the call already, and wait for this one in a collective.
+  const ticket opened =
+      insist("there is no memory to pass a call on", [&] { return net().requests.open(locale, next); });
+  return call_envelope(locale, call_verb::tree, opened);
 }
 
 void branch::child::answered(error_ptr failed, std::string_view data) noexcept {

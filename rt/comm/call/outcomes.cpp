@@ -6,6 +6,7 @@
 
 #include "rt/base/bytes.hpp"
 #include "rt/base/process.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/comm/call/body.hpp"
 #include "rt/comm/requests.hpp"
 
@@ -37,8 +38,10 @@ std::string record_of_run(corbel_remote_fn body, std::string_view argument, tele
 }
 
 std::string failure_record(int locale, const error& why) {
-  const std::string encoded = encode_error(why);
-  return byte_writer().value(record_header{locale, 1, encoded.size()}).raw(encoded).take();
+  return insist("there is no memory to pass an error on", [&] {
+    const std::string encoded = encode_error(why);
+    return byte_writer().value(record_header{locale, 1, encoded.size()}).raw(encoded).take();
+  });
 }
 
 outcome take_outcome(std::string_view& records) {

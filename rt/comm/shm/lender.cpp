@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "rt/base/error.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/base/thread.hpp"
 
 namespace corbel::rt::comm {
@@ -51,18 +52,23 @@ bool is_same_user(int socket) noexcept {
   return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == ::geteuid();
 }
 
+[[noreturn]] void throw_for_lack_of_descriptor() {
+  throw failure(CORBEL_NO_MEMORY, "there is no file descriptor left to reach another locale");
+}
+
 }  // namespace
 
 lender::lender(std::uint64_t key, std::function<int(std::uint32_t)> find)
     : key_(key),
       find_(std::move(find)),
       socket_(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)),
-      stop_event_(::eventfd(0, EFD_CLOEXEC)) {
+      stop_event_(::eventfd(0, EFD_CLOEXEC)),
+      spare_(::eventfd(0, EFD_CLOEXEC)) {
   sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
   auto* const generic = reinterpret_cast<sockaddr*>(&name);
   socklen_t size = sizeof name;
   // Binding no name has the kernel pick a free abstract one.
-  if (!socket_ || !stop_event_ || ::bind(socket_.get(), generic, name_offset) != 0 ||
+  if (!socket_ || !stop_event_ || !spare_ || ::bind(socket_.get(), generic, name_offset) != 0 ||
       ::listen(socket_.get(), SOMAXCONN) != 0 || ::getsockname(socket_.get(), generic, &size) != 0) {
     throw_errno("cannot open the socket that shares memory with other locales");
   }
@@ -76,26 +82,35 @@ void lender::close() noexcept {
   thread_.join();
   socket_.reset();
   stop_event_.reset();
+  spare_.reset();
 }
 
 void lender::serve() noexcept {
   constexpr std::size_t first_client = 2;
-  std::vector<pollfd> watched{{stop_event_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}};
+  std::vector<pollfd> watched;
+  const auto watch = [&](int fd) {
+    insist("there is no memory to share the heap with another locale", [&] { watched.push_back({fd, POLLIN, 0}); });
+  };
+  watch(stop_event_.get());
+  watch(socket_.get());
   while (watched[0].revents == 0) {
     if (::poll(watched.data(), watched.size(), -1) < 0) continue;
     for (std::size_t index = watched.size(); index-- > first_client;) {
       if (watched[index].revents == 0) continue;
-      const unique_fd client(watched[index].fd);
-      answer(client.get());
+      answer(watched[index].fd);
+      ::close(watched[index].fd);
+      if (!spare_) spare_.reset(::eventfd(0, EFD_CLOEXEC));
       watched[index] = watched.back();
       watched.pop_back();
     }
     if (watched[1].revents == 0) continue;
     unique_fd client(::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (client && is_same_user(client.get())) {
-      watched.push_back({client.release(), POLLIN, 0});
+      watch(client.release());
+    } else if (!client && errno == EMFILE && spare_) {
+      // The borrower stays queued, and the socket readable.
+      spare_.reset();
     } else if (!client) {
-      // Out of descriptors. The borrower stays queued, and the socket readable.
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
   }
@@ -123,6 +138,7 @@ bool loan::ask() {
   unique_fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (!socket || ::connect(socket.get(), reinterpret_cast<sockaddr*>(&name), size) != 0) {
     if (errno == EAGAIN) return false;
+    if (errno == EMFILE || errno == ENFILE) throw_for_lack_of_descriptor();
     throw_errno("cannot connect to it");
   }
   if (!is_same_user(socket.get())) throw failure(CORBEL_PEER_LOST, "its socket belongs to another user");
@@ -141,9 +157,8 @@ unique_fd loan::collect(std::chrono::milliseconds patience) {
   if (::recvmsg(socket.get(), &reply.header, MSG_CMSG_CLOEXEC) < 0) throw_errno("cannot ask for its memory");
   const cmsghdr* const rights = CMSG_FIRSTHDR(&reply.header);
   if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS || rights->cmsg_len != CMSG_LEN(sizeof(int))) {
-    throw failure(CORBEL_PEER_LOST, (reply.header.msg_flags & MSG_CTRUNC) != 0
-                                        ? "this locale has no file descriptor left; raise `ulimit -n`"
-                                        : "it did not share its memory");
+    if ((reply.header.msg_flags & MSG_CTRUNC) != 0) throw_for_lack_of_descriptor();
+    throw failure(CORBEL_PEER_LOST, "it did not share its memory");
   }
   int file = -1;
   std::memcpy(&file, CMSG_DATA(rights), sizeof file);

@@ -36,6 +36,7 @@ class lender {
   std::function<int(std::uint32_t)> find_;
   unique_fd socket_;
   unique_fd stop_event_;
+  unique_fd spare_;  // given up for a borrower when the process has no other descriptor
   std::string address_;
   std::thread thread_;
 };

@@ -16,6 +16,7 @@
 #include "rt/base/error.hpp"
 #include "rt/base/process.hpp"
 #include "rt/base/sanitizer.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/base/spin_lock.hpp"
 #include "rt/comm/handlers.hpp"
 #include "rt/comm/shm/lender.hpp"
@@ -192,6 +193,7 @@ class shm_transport final : public transport {
     std::string address;
     std::mutex borrowing;
     std::unique_ptr<loan> request;
+    int shortages = 0;
   };
 
   [[gnu::cold]] inbox_page* map_inbox(int peer) noexcept {
@@ -212,11 +214,19 @@ class shm_transport final : public transport {
       // Release: the mapping exists before another thread uses it.
       of.inbox.store(mapped, std::memory_order_release);
       return mapped;
-    } catch (const std::exception& caught) {
-      of.gone.store(true, std::memory_order_relaxed);
-      above_.unreachable(peer, caught.what());
-      return nullptr;
+    } catch (const failure& caught) {
+      if (caught.status() != CORBEL_NO_MEMORY) {
+        of.gone.store(true, std::memory_order_relaxed);
+        above_.unreachable(peer, caught.what());
+        return nullptr;
+      }
+      outwait_shortage(caught.what(), ++of.shortages);
+    } catch (const std::bad_alloc&) {
+      outwait_shortage("there is no memory to reach another locale", ++of.shortages);
     }
+    // The peer is not at fault, and the next message asks it again.
+    of.request.reset();
+    return nullptr;
   }
 
   std::uint64_t key_;

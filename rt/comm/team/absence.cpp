@@ -12,6 +12,7 @@
 #include <optional>
 #include <vector>
 
+#include "rt/base/shortage.hpp"
 #include "rt/comm/network.hpp"
 #include "rt/comm/permission.hpp"
 #include "rt/comm/team/meeting.hpp"
@@ -221,7 +222,7 @@ joint_body::~joint_body() {
 }
 
 void abandon_joint_call(std::uint64_t call, telemetry::site_id site) noexcept {
-  if (call != 0) absences.add(failed_body{call, site});
+  if (call != 0) insist("there is no memory to pass an error on", [&] { absences.add(failed_body{call, site}); });
 }
 
 bool will_not_come(const context& waiting) noexcept { return absences.has_excuse_for(waiting); }

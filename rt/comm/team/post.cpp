@@ -9,6 +9,7 @@
 #include <mutex>
 #include <string>
 
+#include "rt/base/shortage.hpp"
 #include "rt/comm/access/routes.hpp"
 #include "rt/comm/address.hpp"
 #include "rt/comm/network.hpp"
@@ -23,7 +24,7 @@ class post_office {
     const std::lock_guard hold(mutex_);
     const auto early = letters_.find(wanted.name_);
     if (early == letters_.end()) {
-      receipts_.emplace(wanted.name_, &wanted);
+      insist(no_memory, [&] { receipts_.emplace(wanted.name_, &wanted); });
     } else {
       fill(wanted, 0, std::string_view(early->second).substr(0, wanted.target_.size()));
       letters_.erase(early);
@@ -43,7 +44,7 @@ class post_office {
       fill(*found->second, 0, bytes);
       complete(found);
     } else if (keep) {
-      letters_.emplace(name, bytes);
+      insist(no_memory, [&] { letters_.emplace(name, bytes); });
     }
   }
 
@@ -57,6 +58,8 @@ class post_office {
 
  private:
   using receipt_map = std::pmr::map<label, receipt*>;
+
+  static constexpr std::string_view no_memory = "there is no memory to take part in a collective";
 
   static void fill(receipt& wanted, std::uint64_t offset, std::string_view bytes) {
     if (!fits(offset, bytes.size(), wanted.target_.size())) {
