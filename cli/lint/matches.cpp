@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <climits>
 #include <optional>
 #include <utility>
 
@@ -27,7 +28,7 @@ int take_last_number(std::string_view& text, char separator) {
   if (at == std::string_view::npos) return 0;
   int number = 0;
   const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data() + at + 1, end, number).ptr != end) return 0;
+  if (std::from_chars(text.data() + at + 1, end, number).ptr != end || number < 0) return 0;
   text = text.substr(0, at);
   return number;
 }
@@ -83,7 +84,8 @@ printed_matches read_matches(std::string_view printed, const std::filesystem::pa
     if (!where) continue;
     if (where->end_line == 0) {
       where->end_line = where->line;
-      where->end_column = where->column + std::max(at + 2 < lines.size() ? marked_width(lines[at + 2]) : 0, 1);
+      const int width = std::max(at + 2 < lines.size() ? marked_width(lines[at + 2]) : 0, 1);
+      where->end_column = where->column + std::min(width, INT_MAX - where->column);
     }
     std::filesystem::path& real = real_names[where->file];
     if (real.empty()) real = resolved(folder / where->file);

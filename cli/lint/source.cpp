@@ -76,7 +76,9 @@ std::string_view source_files::line(const std::filesystem::path& file, int numbe
 
 std::string source_files::excerpt(const source_range& of) {
   std::string text;
-  for (int number = of.line; number <= of.end_line && text.size() <= longest_excerpt; ++number) {
+  // After a #line, a number may be far beyond the file's end.
+  const int last = std::min(of.end_line, static_cast<int>(lines_of(of.file).size()));
+  for (int number = of.line; number <= last && text.size() <= longest_excerpt; ++number) {
     std::string_view part = line(of.file, number);
     if (number == of.end_line) part = part.substr(0, static_cast<std::size_t>(of.end_column - 1));
     if (number == of.line) part.remove_prefix(std::min(part.size(), static_cast<std::size_t>(of.column - 1)));
@@ -94,13 +96,13 @@ bool source_files::is_excused(const source_range& where, std::string_view rule) 
   if (marked(where.line, "NOLINT") || marked(where.end_line, "NOLINT") || marked(where.line - 1, "NOLINTNEXTLINE")) {
     return true;
   }
+  const auto count = static_cast<int>(lines_of(where.file).size());
   int open = 0;
-  for (int number = 1; number < where.line; ++number) {
+  for (int number = 1; number < std::min(where.line, count + 1); ++number) {
     if (marked(number, "NOLINTBEGIN")) ++open;
     if (open > 0 && marked(number, "NOLINTEND")) --open;
   }
   // A region that is never closed excuses nothing, or one slip would silence the rest of a file.
-  const auto count = static_cast<int>(lines_of(where.file).size());
   for (int number = where.line; open > 0 && number <= count; ++number) {
     if (marked(number, "NOLINTEND")) return true;
   }

@@ -40,15 +40,28 @@ bool is_pocls_linker(std::string_view command) {
          command.find("/tempfile_", output) != std::string_view::npos;
 }
 
+// By its byte, since any other than 0 and 1 must not even be read as a bool.
+bool is_flag(const bool& stored) noexcept { return static_cast<unsigned char>(bytes_of(stored)[0]) <= 1; }
+
+bool is_sound(const findings_header& header, std::span<const telemetry::module_file> modules,
+              std::span<const block_group> groups) noexcept {
+  return is_flag(header.is_child) && is_flag(header.has_own_malloc) &&
+         std::ranges::all_of(modules, [](const auto& each) { return std::ranges::count(each.path, '\0') != 0; }) &&
+         std::ranges::all_of(groups, [](const block_group& each) {
+           return each.fate <= block_fate::kept && is_flag(each.is_corbels) && is_flag(each.is_lost_through_corbels);
+         });
+}
+
 void add_scan(std::string_view contents, exit_scans& into) {
   byte_reader reader(contents);
   const auto header = reader.value<findings_header>();
   if (header.version != findings_version) throw failure(CORBEL_BAD_ARGUMENT, "it is of another version");
   const std::string command = command_of({header.command.begin(), header.command.end()});
-  if (header.is_child && is_pocls_linker(command)) return;
   const auto modules = read_list<telemetry::module_file>(reader, header.modules);
   const auto nodes = read_list<telemetry::stack_node>(reader, header.stacks);
   const auto groups = read_list<block_group>(reader, header.groups);
+  if (!is_sound(header, modules, groups)) throw failure(CORBEL_BAD_ARGUMENT, "it is damaged");
+  if (header.is_child && is_pocls_linker(command)) return;
   const stack_source stacks{[&](stack_id id) {
                               if (id > nodes.size() || nodes[id - 1].outer >= id)
                                 throw failure(CORBEL_BAD_ARGUMENT, "a stack is damaged");
