@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
 #include <cstddef>
+#include <cstdlib>
 #include <thread>
 
 #include "rt/base/log.hpp"
@@ -40,6 +42,14 @@ bool has_little_room(int resource, int access) noexcept {
   void* const trial = ::mmap(nullptr, little, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (trial != MAP_FAILED) ::munmap(trial, little);
   return trial == MAP_FAILED;
+}
+
+// Before any static object of Corbel's allocates. With less than this, not even an exception could be thrown.
+[[gnu::constructor(101)]] void require_memory_to_load() noexcept {
+  void* const volatile trial = std::malloc(std::size_t{64} << 10U);
+  if (trial != nullptr) return std::free(trial);
+  say({"there is no memory to load Corbel", advice_on_limits()});
+  ::_exit(EXIT_FAILURE);
 }
 
 }  // namespace

@@ -171,6 +171,9 @@ topology::topology(std::string_view packed) {
     unpack_list(reader, each.cpus);
     unpack_list(reader, each.ancestors);
   }
+  const auto is_sound = [&](const core& each) { return !each.cpus.empty() && each.kind < usable_.cores.size(); };
+  if (usable_.cores.empty() || !std::ranges::all_of(usable_.cores, is_sound))
+    throw failure(CORBEL_BAD_ARGUMENT, "locale 0's description of the machine is damaged");
 }
 
 std::string topology::pack() const {

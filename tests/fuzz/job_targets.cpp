@@ -166,6 +166,7 @@ void read_machine(std::string_view input) {
 }  // namespace
 
 std::vector<target> job_targets() {
+  const std::string without_cores = rt::byte_writer().text("").value('\1').value(std::uint64_t{1} << 30U).take();
   return {{"options", option_seeds, read_options},
           {"quantity", [] { return strings{"4096", " 4GiB", "1.5 gb", "na\xc3\xafve \xe2\x82\xac"}; }, read_quantity},
           {"environment",
@@ -178,7 +179,7 @@ std::vector<target> job_targets() {
           {"cgroup", cgroup_seeds, read_cgroups, 4},
           {"launcher_frames", frame_seeds, read_frames},
           {"census", census_seeds, read_census},
-          {"machine", [] { return strings{rt::topology().pack()}; }, read_machine, 4}};
+          {"machine", [] { return strings{rt::topology().pack()}; }, read_machine, 4, {without_cores}}};
 }
 
 }  // namespace corbel::fuzz

@@ -15,7 +15,7 @@ foreach(program starved starved_of_malloc)
   set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON)
 endforeach()
 
-find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 foreach(topic allocations limits)
   add_test(NAME scarcity.${topic} COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.py")
   set_tests_properties(scarcity.${topic} PROPERTIES TIMEOUT 240 LABELS whole

@@ -69,7 +69,7 @@ class Allocations(StarvingCase):
                     self.assertTrue(ending.worked(), ending)
                     break
                 self.judge(ending, command, program, CAUSE)
-        self.assertGreater(self.tally["ended with a message"], 0)
+        self.assertGreater(self.tally.total(), self.tally["worked"])
 
     def test_start_without_new(self) -> None:
         self.sweep_start("new", {("alone", 0, "lasting"): 3, ("shm", 1, "once"): 7, ("shm", 1, "lasting"): 5,

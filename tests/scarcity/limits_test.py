@@ -1,23 +1,29 @@
 """Runs jobs under the system's limits, and with a run directory that cannot be written."""
 
+import bisect
 import json
 import os
 import re
+import signal
 import subprocess
 from collections import Counter
 
-from starving import IS_THOROUGH, PATIENCE, SHAPES, STARVED, Ending, StarvingCase, main
+from starving import CORBEL, IS_THOROUGH, PATIENCE, SHAPES, STARVED, Ending, StarvingCase, main
 
 OWN_MOUNTS = ["unshare", "--user", "--map-root-user", "--mount"]
 NOT_SEEN = r"(?s)cannot write .*\.page.*`corbel ps` will not see it"
 
 
-def is_from_the_loader(ending: Ending) -> bool:
-    """Nothing of Corbel's has run by then."""
-    return ending.status == 127 and re.search("error while loading shared|cannot allocate TLS", ending.err) is not None
-
-
 class Limits(StarvingCase):
+    def cannot_be_loaded(self, ending: Ending, command: list[str], limit: str) -> bool:
+        """Nothing of Corbel's has run by then. The kernel kills a program that it cannot even map."""
+        if ending.status == 127:
+            return re.search("error while loading shared|cannot allocate TLS", ending.err) is not None
+        programs = [word for word in command if word in (CORBEL, STARVED)]
+        return ending.status == 128 + signal.SIGSEGV and any(
+            self.run_job([each], f"{limit}; export LD_TRACE_LOADED_OBJECTS=1").status == ending.status
+            for each in programs)
+
     def sweep(self, flag: str, values: list[int], sample: dict[tuple[str, str], int]) -> None:
         """The first value is enough for any job. `sample` gives the step for some shapes, and for whose limit it is."""
         tally: Counter[str] = Counter()
@@ -34,7 +40,7 @@ class Limits(StarvingCase):
                     tally["worked"] += 1
                 elif value != values[0] and ending.says(f"ulimit -H?{flag[1]}"):
                     tally["ended with the remedy"] += 1
-                elif value != values[0] and is_from_the_loader(ending):
+                elif value != values[0] and self.cannot_be_loaded(ending, [*SHAPES[shape], STARVED], limit):
                     tally["could not be loaded"] += 1
                 else:
                     with self.subTest(limit, shape=shape, whose=whose):
@@ -49,6 +55,15 @@ class Limits(StarvingCase):
     def test_little_address_space(self) -> None:
         kibibytes = [2 << 20, *(round(400_000 / 1.04**power) for power in range(85))]
         self.sweep("-v", kibibytes, {("alone", "all"): 4, ("shm", "all"): 5, ("ofi", "all"): 37})
+
+    def test_just_enough_address_space_to_be_loaded(self) -> None:
+        def run_within(kibibytes: int) -> Ending:
+            return self.run_job([STARVED, "work"], f"ulimit -v {kibibytes}")
+
+        least = bisect.bisect(range(1 << 20), False, key=lambda size: run_within(size).status not in (127, 139))
+        for kibibytes in range(least, least + 256, 32):
+            ending = run_within(kibibytes)
+            self.assertTrue(ending.status == 127 or ending.says("ulimit -v"), ending)
 
     def test_small_files(self) -> None:
         self.sweep("-f", [*(2**power for power in range(20, -1, -1)), 0], {("alone", "all"): 7, ("shm", "all"): 3})
