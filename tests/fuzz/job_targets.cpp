@@ -30,7 +30,7 @@ strings option_seeds() {
     const std::string usual = each.show({});
     try {
       rt::resolve_options({}, std::vector<rt::setting>{{each.name, usual}});
-      seeds.push_back(each.name + ("=" + usual));
+      seeds.push_back(std::string(each.name).append("=").append(usual));
     } catch (const rt::failure&) {  // NOLINT(bugprone-empty-catch): some defaults cannot be typed
     }
   }
@@ -55,39 +55,29 @@ void read_quantity(std::string_view input) {
 }
 
 void read_environment(std::string_view input) {
-  static const std::vector<std::string_view> launchers{"PMIX_NAMESPACE",
-                                                       "PMIX_RANK",
-                                                       "PMI_SIZE",
-                                                       "MPI_LOCALNRANKS",
-                                                       "SLURM_STEP_NUM_TASKS",
-                                                       "OMPI_COMM_WORLD_LOCAL_SIZE"};
-  for (const std::string_view name : launchers) ::unsetenv(name.data());
+  static const std::vector<std::string> launchers{"PMIX_NAMESPACE",
+                                                  "PMIX_RANK",
+                                                  "PMI_SIZE",
+                                                  "MPI_LOCALNRANKS",
+                                                  "SLURM_STEP_NUM_TASKS",
+                                                  "OMPI_COMM_WORLD_LOCAL_SIZE"};
+  for (const std::string& name : launchers) ::unsetenv(name.c_str());
   strings lines;
   while (!input.empty()) lines.push_back(take_field(input, '\n'));
   std::vector<const char*> environment;
-  for (std::string& line : lines) {
+  for (const std::string& line : lines) {
     environment.push_back(line.c_str());
     std::string_view value = line;
     const std::string name = take_field(value, '=');
-    if (std::ranges::count(launchers, name) != 0) ::putenv(line.data());
+    if (std::ranges::count(launchers, name) != 0) ::setenv(name.c_str(), std::string(value).c_str(), 1);
     rt::leakcheck::for_each_destination(value, [&](const rt::leakcheck::findings_destination& each) {
       expect(value.find(each.folder) != std::string_view::npos, "a folder is part of the variable");
     });
   }
   environment.push_back(nullptr);
   rt::misspelt_variables(environment.data());
-  // The environment must not keep pointers into `lines`.
-  const auto forget = [] {
-    for (const std::string_view name : launchers) ::unsetenv(name.data());
-  };
-  try {
-    boot::mpirun_ranks_on_this_host();
-    boot::rank_has_pmix();
-  } catch (...) {
-    forget();
-    throw;
-  }
-  forget();
+  boot::mpirun_ranks_on_this_host();
+  boot::rank_has_pmix();
 }
 
 strings cgroup_seeds() {

@@ -28,7 +28,6 @@
 #include "tests/fuzz/target.hpp"
 #include "tests/support/process.hpp"
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" const char* __asan_default_options() { return "max_allocation_size_mb=1024:hard_rss_limit_mb=2048"; }
 
 namespace corbel::fuzz {
@@ -98,7 +97,7 @@ void fuzz_one(const target& parser, std::size_t inputs, std::uint64_t seed) {
     if ((refusal && !kinds.insert(kind_of(*refusal)).second) || input.size() > most_kept_bytes) continue;
     (kept.size() < most_kept ? kept.emplace_back() : kept[random.below(most_kept)]) = std::move(input);
   }
-  std::printf("%-20s %9zu read %9zu refused, in %zu ways\n", parser.name.data(), read, inputs - read, kinds.size());
+  std::printf("%-20s %9zu read %9zu refused, in %zu ways\n", parser.name.c_str(), read, inputs - read, kinds.size());
 }
 
 // If it fails, the input is left in the current folder.
@@ -116,10 +115,10 @@ bool survives(const target& parser, const std::function<void()>& trial) {
   int status = 0;
   expect(child > 0 && ::waitpid(child, &status, 0) == child, "the fuzzer can start a process");
   if (status == 0) return true;
-  const std::string saved = fs::absolute(std::string(parser.name) + ".crash");
+  const std::string saved = fs::absolute(parser.name + ".crash");
   rt::replace_file(saved, rt::read_file(folder.path() + "/" + input_file).value_or(""));
-  std::printf("%-20s FAILED: %s\n  Again: parser_fuzzer --replay %s %s\n", parser.name.data(),
-              WIFSIGNALED(status) ? ::strsignal(WTERMSIG(status)) : "see above", saved.c_str(), parser.name.data());
+  std::printf("%-20s FAILED: %s\n  Again: parser_fuzzer --replay %s %s\n", parser.name.c_str(),
+              WIFSIGNALED(status) ? ::strsignal(WTERMSIG(status)) : "see above", saved.c_str(), parser.name.c_str());
   return false;
 }
 
@@ -135,7 +134,7 @@ int run(std::span<char*> words) {
   const auto exists = [&](std::string_view name) { return std::ranges::count(all, name, &target::name) != 0; };
   if ((!stored && !has_numbers) || !std::ranges::all_of(named, exists)) {
     std::printf("usage: parser_fuzzer INPUTS SEED [TARGET...]\n       parser_fuzzer --replay FILE TARGET\ntargets:");
-    for (const target& each : all) std::printf(" %s", each.name.data());
+    for (const target& each : all) std::printf(" %s", each.name.c_str());
     std::printf("\n");
     return 2;
   }
@@ -181,5 +180,4 @@ std::string without_slashes(std::string_view input) {
 
 }  // namespace corbel::fuzz
 
-// NOLINTNEXTLINE(bugprone-exception-escape): an exception that is not Corbel's is meant to end the trial.
 int main(int count, char** words) { return corbel::fuzz::run({words + 1, words + count}); }

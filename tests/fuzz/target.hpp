@@ -13,7 +13,7 @@ namespace corbel::fuzz {
 // seed. For other inputs it may throw Corbel's errors instead, but nothing else. It also uses what it has read, as the
 // product would, since a parser promises more than to end.
 struct target {
-  std::string_view name;
+  std::string name;
   std::function<std::vector<std::string>()> seeds;
   std::function<void(std::string_view input)> read;
   std::size_t cost = 1;                      // it gets that many times fewer inputs

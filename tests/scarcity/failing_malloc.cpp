@@ -6,12 +6,10 @@
 
 // The C library's own, whatever the program defines.
 extern "C" {
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 void* __libc_malloc(std::size_t bytes) noexcept;
 void* __libc_calloc(std::size_t count, std::size_t bytes) noexcept;
 void* __libc_realloc(void* block, std::size_t bytes) noexcept;
 void* __libc_memalign(std::size_t alignment, std::size_t bytes) noexcept;
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 }
 
 namespace {

@@ -58,7 +58,7 @@ void* new_block(std::size_t bytes, std::size_t alignment) {
   if (must_fail(resource::operator_new)) throw std::bad_alloc();
   is_exempt = true;
   void* block = nullptr;
-  const int problem = ::posix_memalign(&block, std::max(alignment, sizeof block), std::max<std::size_t>(bytes, 1));
+  const int problem = ::posix_memalign(&block, std::max(alignment, sizeof(void*)), std::max<std::size_t>(bytes, 1));
   is_exempt = false;
   if (problem != 0) throw std::bad_alloc();
   return block;
@@ -103,7 +103,6 @@ void operator delete(void* block, std::size_t /*bytes*/) noexcept { std::free(bl
 void operator delete(void* block, std::align_val_t /*alignment*/) noexcept { std::free(block); }
 void operator delete(void* block, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept { std::free(block); }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved.
 extern "C" {
 
 void* mmap(void* where, std::size_t bytes, int access, int flags, int file, off_t offset) noexcept {
@@ -132,4 +131,3 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* how, void* (*body)(v
   return is_refused(EAGAIN) ? EAGAIN : real(thread, how, body, argument);
 }
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
