@@ -70,6 +70,8 @@ foreach(part base boot telemetry leakcheck mem task comm array jit gpu profile j
              lint install docs release limits)
   add_subdirectory(${part})
 endforeach()
+add_subdirectory(fuzz)
+add_subdirectory(scarcity)
 if(CORBEL_BUILD_AGENT)
   add_subdirectory(agent)
 endif()
