@@ -66,7 +66,7 @@ function(corbel_job_test name)
   endforeach()
 endfunction()
 
-foreach(part base boot telemetry leakcheck mem task comm array jit gpu profile job coarray lowering cli lint install)
+foreach(part base boot telemetry leakcheck mem task comm array jit gpu profile job coarray lowering cli lint install soak)
   add_subdirectory(${part})
 endforeach()
 if(CORBEL_BUILD_AGENT)
