@@ -67,6 +67,20 @@ std::optional<std::string_view> job_of_file(std::string_view name) {
   return name;
 }
 
+// A locale that is killed while it writes its page or an answer leaves a draft. The history's is the agent's.
+void remove_drafts_of(std::string_view job) {
+  const std::optional<std::string> directory = existing_run_directory();
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(directory ? ::opendir(directory->c_str()) : nullptr, ::closedir);
+  const int folder = listing ? ::dirfd(listing.get()) : -1;
+  if (folder < 0) return;
+  while (const dirent* const entry = ::readdir(listing.get())) {
+    std::string_view name = entry->d_name;
+    if (!name.ends_with(draft_suffix)) continue;
+    name.remove_suffix(draft_suffix.size());
+    if (!name.ends_with(history_suffix) && job_of_file(name) == job) ::unlinkat(folder, entry->d_name, 0);
+  }
+}
+
 // Removes old drafts on the way. A history without pages is left out: it may be a file of the user's.
 std::vector<stored_job> list_stored_jobs(const std::string& directory, std::uint64_t now) {
   std::map<std::string, stored_job, std::less<>> by_id;
@@ -163,6 +177,7 @@ void record_verdict(std::string_view job, int status, std::string_view message) 
   decltype(format::header::cause) cause{};
   message.substr(0, message.find('\n')).copy(cause.data(), cause.size());
   try {
+    remove_drafts_of(job);
     for (const std::string& path : pages_of(job)) {
       amend(path, [&](const page_file& page, const page_summary& summary) {
         if (summary.ended == 0) patch(page, offsetof(format::header, ended), bytes_of(wall_time()));

@@ -13,7 +13,8 @@ namespace corbel::rt::telemetry {
 // Nanoseconds since 1970, as a page holds times. Safe in a signal handler.
 std::uint64_t wall_time() noexcept;
 
-// For `corbel run`, once a job's processes are gone: its exit status, and what the user is told.
+// For `corbel run`, once a job's processes are gone: its exit status, and what the user is told. It also removes
+// the files that they left half written.
 void record_verdict(std::string_view job, int status, std::string_view message) noexcept;
 
 // Gives a dead page that has no time of its end the present one.

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 
 #include "cli/launch/descendants.hpp"
 #include "cli/launch/verdict.hpp"
@@ -63,6 +64,22 @@ TEST(ending, a_death_is_named_once_and_ends_the_others_even_if_they_ignore_sigte
     EXPECT_THAT(split(result.out), testing::AllOf(testing::SizeIs(4), Each(Truly(has_ended))));
     EXPECT_TRUE(pages_tell_of(137, job));
   }
+}
+
+TEST(ending, files_that_a_killed_locale_was_writing_are_removed) {
+  child job(scripted(1, "join page pid read raise=9"));
+  job.read_line();
+  const std::string page = rt::telemetry::list_pages(job.run_dir()).at(0);
+  const std::string stem = job.run_dir() + "/" + std::string(rt::telemetry::job_of_page(page).value());
+  const texts own{stem + ".1.77.page.new", page + ".tasks.new"};
+  const texts others{stem + "0.1.77.page.new", stem + ".history.new"};
+  for (const texts& paths : {own, others}) {
+    for (const std::string& path : paths) ASSERT_TRUE(std::ofstream(path)) << path;
+  }
+  job.write("\n");
+  EXPECT_EQ(job.wait().status, 137);
+  for (const std::string& path : own) EXPECT_FALSE(std::filesystem::exists(path)) << path;
+  for (const std::string& path : others) EXPECT_TRUE(std::filesystem::exists(path)) << path;
 }
 
 TEST(ending, the_others_get_sigterm_first_and_their_last_words_come_before_the_message) {
