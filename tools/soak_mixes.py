@@ -16,6 +16,7 @@ from soak_job import TRANSPORTS, Fault, Job, Shape, Silence
 from soak_usage import Usage
 
 LEAK_STATUS = 23
+START_SECONDS = 60
 ROUNDS_BETWEEN_MEASURES = 50
 
 
@@ -42,7 +43,7 @@ def run_plan(plan: Plan, build: Path, folder: Path, patience: float, stop: threa
     with Job(plan.command(build, *plan.arguments), folder) as job:
         found = evidence = ""
         try:
-            while (line := job.line(time.monotonic() + patience)) is not None:
+            while (line := job.line(time.monotonic() + (patience if done.rounds else START_SECONDS))) is not None:
                 if stop.is_set():
                     return done
                 if line.startswith("round "):
@@ -63,7 +64,7 @@ def run_plan(plan: Plan, build: Path, folder: Path, patience: float, stop: threa
             elif done.usage.is_enough() and done.usage.growths():
                 found = "growth: " + "; ".join(done.usage.growths())
         except Silence:
-            found = f"hang: no progress for {patience:g} s"
+            found = f"hang: no progress for {patience:g} s" if done.rounds else "hang: the first round never began"
             evidence = job.describe_hang(build)
     if not found:
         shutil.rmtree(folder)

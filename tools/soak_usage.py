@@ -7,6 +7,8 @@ MIB = 1 << 20
 
 # How much each may grow. Stacks, spare threads and buffers are kept after a peak, and a longer run has higher peaks.
 ALLOWANCES = {"resident": 8 * MIB, "malloc": MIB, "descriptors": 4, "mappings": 100, "threads": 16}
+# The same for each thread that is added: a spare one keeps its stacks and its cache of the heap.
+FOR_EACH_THREAD = {"resident": MIB // 2, "malloc": MIB // 8}
 LEAST_SAMPLES = 40
 
 
@@ -33,9 +35,14 @@ class Usage:
                 for key, each in self._samples.items()}
 
     def growths(self) -> list[str]:
-        return [f"{figure} of locale {locale} grew from {shown(figure, earlier)} to {shown(figure, later)}"
-                for (figure, locale), (earlier, later) in self._levels().items()
-                if later - earlier > ALLOWANCES[figure]]
+        levels = self._levels()
+        found = []
+        for (figure, locale), (earlier, later) in levels.items():
+            added_threads = max(levels["threads", locale][1] - levels["threads", locale][0], 0)
+            if later - earlier > ALLOWANCES[figure] + added_threads * FOR_EACH_THREAD.get(figure, 0):
+                found.append(f"{figure} of locale {locale} grew from {shown(figure, earlier)} "
+                             f"to {shown(figure, later)}")
+        return found
 
     def summary(self) -> str:
         """Each figure, for the locale on which it grew most."""

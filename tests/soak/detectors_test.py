@@ -3,6 +3,7 @@
 import os
 import shlex
 import signal
+import socket
 import subprocess
 import tempfile
 import threading
@@ -10,7 +11,7 @@ import unittest
 from pathlib import Path
 
 from soak_job import Fault, Shape
-from soak_kills import Kill, Killer, kill_locales
+from soak_kills import Kill, Killer, held_by, kill_locales, leftovers
 from soak_mixes import Outcome, Plan, run_plan
 
 BUILD = Path(os.environ["CORBEL_BUILD"])
@@ -36,13 +37,10 @@ class Mixes(InFolder):
         self.assertTrue(done.usage.is_enough())
 
     def test_a_hang_is_found_and_its_tasks_are_saved(self) -> None:
-        # On a slow machine the first tries take the start for the hang, and so see no task.
-        for patience in (1, 4, 16, 64):
-            with self.assertRaisesRegex(Fault, "^hang"):
-                self.run_job("--only", "per_locale", "--plant", "hang", patience=patience)
-            if any("time to pass" in path.read_text() for path in self.folder.rglob("failure.txt")):
-                return
-        self.fail("no saved list of tasks shows the one that hangs")
+        with self.assertRaisesRegex(Fault, "^hang"):
+            self.run_job("--plant", "hang", patience=0.5)
+        [saved] = self.folder.rglob("failure.txt")
+        self.assertRegex(saved.read_text(), r"(?s)Job \w+ of 2 locales.*main task.*locale 1, thread")
 
     def test_a_wrong_value_is_found_and_the_printed_command_repeats_it(self) -> None:
         with self.assertRaisesRegex(Fault, "^wrong value on locale 1 at .*: 1, and the model has 2") as caught:
@@ -79,6 +77,13 @@ class Kills(InFolder):
     def test_a_file_that_is_left_is_found(self) -> None:
         with self.assertRaisesRegex(Fault, "^left behind: .*/stray"):
             self.kill_under('touch "$TMPDIR/stray"')
+
+    def test_a_process_a_socket_and_shared_memory_that_are_left_are_found(self) -> None:
+        with (subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process, socket.create_server(("127.0.0.1", 0)),
+              socket.socket(socket.AF_UNIX), tempfile.NamedTemporaryFile(dir="/dev/shm") as shared):
+            found = "\n".join(leftovers(self.folder, held_by([os.getpid()]), []))
+        for each in (f"process {process.pid}", "tcp socket", "unix socket", shared.name):
+            self.assertIn(each, found)
 
     def test_a_job_that_does_not_end_is_found(self) -> None:
         with self.assertRaisesRegex(Fault, "^hang"):
