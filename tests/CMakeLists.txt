@@ -67,7 +67,7 @@ function(corbel_job_test name)
 endfunction()
 
 foreach(part base boot telemetry leakcheck mem task comm array jit gpu profile job coarray lowering cli
-             lint install docs release limits)
+             lint install docs release limits soak)
   add_subdirectory(${part})
 endforeach()
 add_subdirectory(fuzz)
