@@ -7,6 +7,11 @@ corbel_layer(task
           trail/events.cpp trail/origin.cpp trail/remote.cpp trail/statement.cpp trail/tree.cpp
   USES corbel_mem Boost::context)
 
+# There a walk from a parked task finds the first stack pointer by the frame pointer.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  target_compile_options(corbel_task PRIVATE -fno-omit-frame-pointer)
+endif()
+
 if(CORBEL_SANITIZE)
   # The file says why. Optimised, so that it shares no inline function with the files that are instrumented.
   set_source_files_properties(carrier.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O2")

@@ -2,19 +2,23 @@
 #include "rt/telemetry/stack/frame_rule.hpp"
 
 #include <dwarf.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <cstddef>
 #include <cstring>
+
+#include "rt/telemetry/stack/processor.hpp"
 
 namespace corbel::rt::telemetry {
 
 namespace {
 
-// DWARF's numbers on x86-64.
-constexpr std::uint64_t bp_register = 6;
-constexpr std::uint64_t sp_register = 7;
-constexpr std::uint64_t return_register = 16;
+using processor::bp_register;
+using processor::return_register;
+using processor::sp_register;
 
 class table_reader {
  public:
@@ -108,7 +112,7 @@ class row_finder {
     const std::size_t bytes = program.number();
     const std::uint8_t* const end = program.position() + bytes;
     row_.top_register = return_register;  // none that can be followed
-    if (program.byte() == DW_OP_breg6) {
+    if (program.byte() == DW_OP_breg0 + bp_register) {
       row_.top_offset = program.signed_number();
       row_.top_is_stored = program.position() + 1 == end && program.byte() == DW_OP_deref;
       if (row_.top_is_stored) row_.top_register = bp_register;
@@ -119,7 +123,7 @@ class row_finder {
     const std::size_t bytes = program.number();
     const std::uint8_t* const text = program.position();
     program.skip(bytes);
-    return {bytes == 2 && text[0] == DW_OP_breg6 && text[1] == 0 ? saved_as::at_bp : saved_as::otherwise};
+    return {bytes == 2 && text[0] == DW_OP_breg0 + bp_register && text[1] == 0 ? saved_as::at_bp : saved_as::otherwise};
   }
 
   bool step_for_register(std::uint8_t code, table_reader& program) noexcept {
@@ -207,6 +211,7 @@ class row_finder {
       case DW_CFA_GNU_args_size:
         program.number();
         return true;
+      case DW_CFA_AARCH64_negate_ra_state:  // a walk takes the signature off every return address
       case DW_CFA_nop:
         return true;
       default:
@@ -226,25 +231,45 @@ class row_finder {
 
 constexpr frame_rule no_caller{frame_shape::outermost};
 
-frame_rule condense(const table_row& row) noexcept {
-  if (row.return_address.how != saved_as::at_offset || row.return_address.offset != -8) return no_caller;
-  const std::int64_t distance = row.top_is_stored ? -row.top_offset : row.top_offset;
-  if (distance <= 0 || distance % 8 != 0 || distance / 8 > frame_rule::most_words) return no_caller;
-  const auto words = static_cast<std::uint32_t>(distance / 8);
-  if (row.top_is_stored) return row.bp.how == saved_as::at_bp ? frame_rule{frame_shape::realigned, words} : no_caller;
-  if (row.top_register != sp_register && row.top_register != bp_register) return no_caller;
-
-  std::uint32_t slot = row.bp.how == saved_as::unchanged ? frame_rule::bp_unchanged : frame_rule::bp_unknown;
-  if (row.bp.how == saved_as::at_offset && row.bp.offset < 0 && row.bp.offset % 8 == 0 &&
-      -row.bp.offset / 8 < frame_rule::bp_unknown) {
-    slot = static_cast<std::uint32_t>(-row.bp.offset / 8);
-  }
-  return frame_rule{row.top_register == sp_register ? frame_shape::by_sp : frame_shape::by_bp, words, slot};
+// 0 if it is not saved in the frame.
+std::uintptr_t slot_of(const saved_register& saved) noexcept {
+  const bool is_saved = saved.how == saved_as::at_offset && saved.offset < 0 && saved.offset % 8 == 0;
+  return is_saved ? static_cast<std::uintptr_t>(-saved.offset / 8) : 0;
 }
 
-}  // namespace
+frame_rule condense(const table_row& row) noexcept {
+  const std::uintptr_t return_slot = slot_of(row.return_address);
+  if (return_slot == 0 && row.return_address.how != saved_as::unchanged) return no_caller;
+  const std::int64_t distance = row.top_is_stored ? -row.top_offset : row.top_offset;
+  if (distance < 0 || distance % 8 != 0) return no_caller;
+  const auto words = static_cast<std::uintptr_t>(distance / 8);
+  if (row.top_is_stored) {
+    if (row.bp.how != saved_as::at_bp) return no_caller;
+    return frame_rule::of(frame_shape::realigned, words, return_slot, frame_rule::bp_unchanged);
+  }
+  if (row.top_register != sp_register && row.top_register != bp_register) return no_caller;
 
-frame_rule read_frame_rule(std::uintptr_t return_address, std::uintptr_t continuation, may_lock locking) noexcept {
+  const bool is_bp_lost = row.bp.how != saved_as::unchanged && slot_of(row.bp) == 0;
+  return frame_rule::of(row.top_register == sp_register ? frame_shape::by_sp : frame_shape::by_bp, words, return_slot,
+                        is_bp_lost ? frame_rule::bp_unknown : slot_of(row.bp));
+}
+
+// On aarch64 a signal handler returns to code of the kernel's that has no table: `mov x8, #SYS_rt_sigreturn; svc #0`.
+bool is_return_from_signal([[maybe_unused]] std::uintptr_t address) noexcept {
+#if defined(__aarch64__)
+  if (address == 0 || address % 4 != 0) return false;
+  // The address may be any word of a damaged stack. This call reads eight bytes, and only then refuses its -1.
+  const int saved = errno;
+  const bool is_readable = ::syscall(SYS_rt_sigprocmask, -1, address, nullptr, 8) != 0 && errno == EINVAL;
+  errno = saved;
+  const auto* const code = reinterpret_cast<const std::uint32_t*>(address);
+  return is_readable && code[0] == (0xd2800008U | SYS_rt_sigreturn << 5U) && code[1] == 0xd4000001U;
+#else
+  return false;
+#endif
+}
+
+frame_rule rule_in_tables(std::uintptr_t return_address, std::uintptr_t continuation, may_lock locking) noexcept {
   // A call may be its function's last instruction.
   const std::uintptr_t call = return_address - 1;
   const auto [record, function] = find_unwind_record(call, locking);
@@ -278,6 +303,15 @@ frame_rule read_frame_rule(std::uintptr_t return_address, std::uintptr_t continu
   if (!finder.run(common)) return no_caller;
   finder.keep_as_initial();
   return finder.run(own) ? condense(finder.row()) : no_caller;
+}
+
+}  // namespace
+
+frame_rule read_frame_rule(std::uintptr_t return_address, std::uintptr_t continuation, may_lock locking) noexcept {
+  if (!processor::has_frame_rules) return no_caller;
+  const frame_rule found = rule_in_tables(return_address, continuation, locking);
+  const bool is_signal = found.shape() == frame_shape::outermost && is_return_from_signal(return_address);
+  return is_signal ? frame_rule{frame_shape::signal} : found;
 }
 
 }  // namespace corbel::rt::telemetry

@@ -1,12 +1,12 @@
 // The steps are those of stack_walker, with every word peeked at.
 #include "rt/telemetry/stack/outside_walk.hpp"
 
-#include <sys/ucontext.h>
 #include <unwind.h>
 
 #include <cstring>
 
 #include "rt/base/peek.hpp"
+#include "rt/telemetry/stack/processor.hpp"
 
 namespace corbel::rt::telemetry {
 namespace {
@@ -18,12 +18,27 @@ bool copy_out(std::uintptr_t start, std::span<const std::byte> held, std::uintpt
   return true;
 }
 
-#if defined(__x86_64__)
 std::uintptr_t function_around(std::uintptr_t pc) noexcept {
   return reinterpret_cast<std::uintptr_t>(_Unwind_FindEnclosingFunction(reinterpret_cast<void*>(pc)));
 }
 
 // Whether the instruction before `return_address` can have been a call of `function`.
+#if defined(__aarch64__)
+// A `function` of 0 stands for any.
+bool may_have_called(std::uintptr_t return_address, std::uintptr_t function) noexcept {
+  std::uint32_t call = 0;
+  if (return_address % 4 != 0 || peek(return_address - 4, &call, sizeof call) != sizeof call) return false;
+  // BLR, with or without authentication.
+  if ((call & 0xfeff'f000U) == 0xd63f'0000U) return true;
+  if (call >> 26U != 0x25) return false;  // BL
+  const std::intptr_t distance = static_cast<std::int32_t>(call << 6U) / 16;
+  const std::uintptr_t target = return_address - 4 + static_cast<std::uintptr_t>(distance);
+  // A stub in the procedure linkage table starts with `adrp x16`, perhaps after `bti c`.
+  std::array<std::uint32_t, 2> stub{};
+  peek(target, stub.data(), sizeof stub);
+  return function == 0 || target == function || (stub[stub[0] == 0xd503'245fU ? 1 : 0] & 0x9f00'001fU) == 0x9000'0010U;
+}
+#else
 bool may_have_called(std::uintptr_t return_address, std::uintptr_t function) noexcept {
   std::array<std::uint8_t, 7> code{};
   if (peek(return_address - code.size(), code.data(), code.size()) != code.size()) return false;
@@ -44,6 +59,21 @@ bool may_have_called(std::uintptr_t return_address, std::uintptr_t function) noe
   return false;
 }
 #endif
+
+// The kernel does not tell the frame pointer of a thread that is in a system call. But it points to the word below the
+// function's return address, which is the first word above `sp` that can be one. 0 if there is none.
+std::uintptr_t find_frame_record(std::uintptr_t sp, std::uintptr_t function, stack_view& stack) noexcept {
+  constexpr std::uintptr_t most_searched = std::uintptr_t{256} << 10U;
+  constexpr std::uintptr_t alignment = processor::has_link_register ? 8 : 16;
+  std::uintptr_t word = 0;
+  for (std::uintptr_t slot = (sp + alignment - 1) / alignment * alignment; slot < sp + most_searched;
+       slot += alignment) {
+    if (!stack.read(slot + 8, &word, sizeof word)) break;
+    word = processor::without_signature(word);
+    if (word != 0 && function_around(word) != 0 && may_have_called(word, function)) return slot;
+  }
+  return 0;
+}
 
 }  // namespace
 
@@ -67,56 +97,49 @@ frame_rule outside_walker::rule_at(std::uintptr_t pc) {
   return known != rules_.end() ? known->second : rules_.emplace(pc, read_frame_rule(pc, 0)).first->second;
 }
 
-#if defined(__x86_64__)
-
-// The kernel does not tell the frame pointer of a thread that is in a system call. But it points to the word below the
-// function's return address, which is the first word above that can be one.
-std::uintptr_t outside_walker::find_frame_pointer(const walk_start& at, stack_view& stack) {
-  constexpr std::uintptr_t most_searched = std::uintptr_t{256} << 10U;
-  const std::uintptr_t function = function_around(at.pc);
-  std::uintptr_t word = 0;
-  for (std::uintptr_t slot = (at.sp + 15) / 16 * 16; slot < at.sp + most_searched; slot += 16) {
-    if (!stack.read(slot + 8, &word, sizeof word)) break;
-    if (word != 0 && function_around(word) != 0 && may_have_called(word, function)) return slot;
-  }
-  return 0;
-}
-
 std::vector<walked_frame> outside_walker::walk(walk_start from, stack_view& stack) {
   constexpr std::size_t most_frames = 4096;
+  const auto word_at = [&](std::uintptr_t address) { return stack.word_at(address); };
   std::vector<walked_frame> frames;
-  for (auto& [pc, sp, bp] = from; pc != 0 && frames.size() < most_frames;) {
-    frames.push_back({pc, sp});
-    const frame_rule rule = rule_at(pc);
-    const std::uintptr_t below = sp;
+  // The caller of the function whose frame record that is.
+  const auto above_record = [&](std::uintptr_t record) {
+    const std::uintptr_t pc = processor::without_signature(word_at(record + 8));
+    return walk_start{pc, rule_at(pc).sp_by_record(word_at(record), record + 16), word_at(record)};
+  };
+  if (processor::has_link_register && from.pc % 4 == 0) from.sp = rule_at(from.pc).sp_by_record(from.bp, from.sp);
+  while (from.pc != 0 && frames.size() < most_frames) {
+    frames.push_back({from.pc, from.sp});
+    const frame_rule rule = rule_at(from.pc);
+    std::uintptr_t top = 0;
+    std::uintptr_t bp = from.bp;
     if (rule.shape() == frame_shape::signal) {
-      const auto saved = [&](std::uintptr_t which) {
-        return stack.word_at(below + offsetof(ucontext_t, uc_mcontext.gregs) + which * sizeof(greg_t));
-      };
-      from = {saved(REG_RIP) + 1, saved(REG_RSP), saved(REG_RBP)};
+      from = processor::interrupted_above(from.sp, word_at);
       continue;
     }
     if (rule.shape() == frame_shape::by_sp) {
-      sp += 8 * rule.words();
+      top = from.sp + (8 * rule.words());
     } else if (rule.shape() == frame_shape::by_bp) {
-      sp = (bp != 0 ? bp : find_frame_pointer(from, stack)) + 8 * rule.words();
+      top = (bp != 0 ? bp : find_frame_record(from.sp, function_around(from.pc), stack)) + (8 * rule.words());
     } else if (rule.shape() == frame_shape::realigned) {
-      sp = stack.word_at(bp - 8 * rule.words());
-      bp = stack.word_at(bp);
+      top = word_at(bp - (8 * rule.words()));
+      bp = word_at(bp);
     }
-    if (sp <= below) break;
-    pc = stack.word_at(sp - 8);
+    // Only a function that has called none can be without a frame.
+    if (top < from.sp || (top == from.sp && rule.return_slot() != 0)) break;
     if (rule.bp_slot() != frame_rule::bp_unchanged) {
-      bp = rule.bp_slot() == frame_rule::bp_unknown ? 0 : stack.word_at(sp - 8 * rule.bp_slot());
+      bp = rule.bp_slot() == frame_rule::bp_unknown ? 0 : word_at(top - (8 * rule.bp_slot()));
+    }
+    const std::uintptr_t pc =
+        rule.return_slot() != 0 ? word_at(top - (8 * rule.return_slot())) : processor::link_of(from);
+    if (pc == 0 && rule.return_slot() == 0) {
+      // The kernel does not tell the link register either. The caller's record leads on, without the caller.
+      const std::uintptr_t record = find_frame_record(top, 0, stack);
+      from = record != 0 ? above_record(record) : walk_start{};
+    } else {
+      from = {processor::without_signature(pc), top, bp};
     }
   }
   return frames;
 }
-
-#else
-
-std::vector<walked_frame> outside_walker::walk(walk_start from, stack_view& /*stack*/) { return {{from.pc, from.sp}}; }
-
-#endif
 
 }  // namespace corbel::rt::telemetry

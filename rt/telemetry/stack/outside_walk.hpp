@@ -42,12 +42,12 @@ struct walked_frame {
 // For one thread, and for no longer than code stays loaded.
 class outside_walker {
  public:
-  // Innermost first. `from.bp` is 0 if it is unknown. On other processors than x86-64 there is only the first frame.
+  // Innermost first. `from` is as for `stack_walker::capture_within`, but its `bp` is 0 if that is unknown. On
+  // processors other than x86-64 and aarch64 there is only the first frame.
   std::vector<walked_frame> walk(walk_start from, stack_view& stack);
 
  private:
   frame_rule rule_at(std::uintptr_t pc);
-  std::uintptr_t find_frame_pointer(const walk_start& at, stack_view& stack);
 
   std::unordered_map<std::uintptr_t, frame_rule> rules_;
 };

@@ -2,12 +2,12 @@
 // ahead, so a chain of them costs little more than if it were trusted.
 #include "rt/telemetry/stack/walk.hpp"
 
-#include <sys/ucontext.h>
 #include <unwind.h>
 
 #include <type_traits>
 
 #include "rt/telemetry/stack/frame_rule.hpp"
+#include "rt/telemetry/stack/processor.hpp"
 
 namespace corbel::rt::telemetry {
 namespace {
@@ -144,6 +144,11 @@ void stack_walker::capture_slowly(const walk_start& from, captured_stack& into) 
   _Unwind_Backtrace(visit_frame, &state);
 }
 
+// Wider than a rule if it is not there.
+inline std::uint64_t stack_walker::rule_in_first(std::uintptr_t pc) const noexcept {
+  return first_[pc % first_.size()].load(std::memory_order_relaxed) ^ (pc >> slot_bits << frame_rule::bits);
+}
+
 [[gnu::noinline]] std::uint32_t stack_walker::find_rule(std::uintptr_t pc, bool is_in_handler) noexcept {
   if (pc >> (64 - frame_rule::bits + slot_bits) != 0) return frame_rule(frame_shape::outermost).packed();
   const std::uint64_t tag = pc >> slot_bits << frame_rule::bits;
@@ -161,22 +166,27 @@ void stack_walker::capture_slowly(const walk_start& from, captured_stack& into) 
 
 template <class Witness>
 void stack_walker::walk(const walk_start& from, captured_stack& into, Witness witness) noexcept {
-#if defined(__x86_64__)
+  constexpr bool is_bounded = std::is_same_v<Witness, bounded_reader>;
+  if constexpr (!processor::has_frame_rules) {
+    into.depth = into.continues = 0;
+    if (!is_bounded) capture_slowly(from, into);
+    witness.give_up();
+    return witness.finish();
+  }
   // Only a wrong table, or a damaged stack, leads further than this.
   constexpr std::uintptr_t most_frame_bytes = std::uintptr_t{1} << 30U;
   std::uintptr_t pc = from.pc;
   std::uintptr_t sp = from.sp;
   std::uintptr_t bp = from.bp;
   std::uintptr_t bp_saved_at = 0;
+  std::uintptr_t link = processor::link_of(from);
   std::size_t depth = 0;
-  constexpr bool is_bounded = std::is_same_v<Witness, bounded_reader>;
   [[maybe_unused]] std::size_t dropped = 0;
   into.continues = 0;
   while (depth < into.pcs.size() || (is_bounded && drop_middle(into, depth, dropped))) {
     into.pcs[depth++] = pc;
-    std::uint64_t found =
-        first_[pc % first_.size()].load(std::memory_order_relaxed) ^ (pc >> slot_bits << frame_rule::bits);
-    if (found == frame_pointer_rule.packed() && bp - sp < most_frame_bytes) {
+    std::uint64_t found = rule_in_first(pc);
+    if (!processor::has_link_register && found == frame_pointer_rule.packed() && bp - sp < most_frame_bytes) {
       witness.note_use_of_bp(bp_saved_at);
       sp = bp + 16;
       pc = witness.read(bp + 8);
@@ -197,10 +207,11 @@ void stack_walker::walk(const walk_start& from, captured_stack& into, Witness wi
       bp = witness.peek(bp_saved_at = bp);
     } else if (rule.shape() == frame_shape::signal) {
       witness.give_up();
-      const auto& saved = reinterpret_cast<const ucontext_t*>(sp)->uc_mcontext.gregs;
-      pc = witness.peek(reinterpret_cast<std::uintptr_t>(&saved[REG_RIP])) + 1;
-      sp = witness.peek(reinterpret_cast<std::uintptr_t>(&saved[REG_RSP]));
-      bp = witness.peek(reinterpret_cast<std::uintptr_t>(&saved[REG_RBP]));
+      const walk_start saved = processor::interrupted_above(sp, [&](std::uintptr_t at) { return witness.peek(at); });
+      pc = saved.pc;
+      sp = saved.sp;
+      bp = saved.bp;
+      link = processor::link_of(saved);
       continue;
     } else {
       if (rule.shape() == frame_shape::continuation) {
@@ -211,7 +222,8 @@ void stack_walker::walk(const walk_start& from, captured_stack& into, Witness wi
       if (rule.shape() == frame_shape::continuation || pc == 0) --depth;
       break;
     }
-    pc = witness.read(sp - 8);
+    pc = processor::without_signature(rule.return_slot() != 0 ? witness.read(sp - (8 * rule.return_slot())) : link);
+    link = 0;
     if (rule.bp_slot() == frame_rule::bp_unknown) {
       bp = sp - 1;  // below every later frame, so no rule uses it
     } else if (rule.bp_slot() != frame_rule::bp_unchanged) {
@@ -219,10 +231,6 @@ void stack_walker::walk(const walk_start& from, captured_stack& into, Witness wi
     }
   }
   into.depth = depth;
-#else
-  capture_slowly(from, into);
-  witness.give_up();
-#endif
   witness.finish();
 }
 
@@ -233,10 +241,21 @@ void stack_walker::capture_within(const walk_start& from, std::uintptr_t bottom,
   // A function that calls none may keep its saved registers below the stack pointer.
   constexpr std::uintptr_t red_zone_bytes = 128;
   const bounded_reader stack{{}, from.sp - red_zone_bytes > bottom ? from.sp - red_zone_bytes : bottom, top};
-  walk(from, into, stack);
-  if (into.depth != 1 || stack.read(from.sp) == 0) return;
+  walk_start start = from;
+  if (processor::has_link_register && from.pc % 4 == 0) {
+    const std::uint64_t known = rule_in_first(from.pc);
+    const frame_rule rule(known >> frame_rule::bits == 0 ? static_cast<std::uint32_t>(known)
+                                                         : find_rule(from.pc, true));
+    start.sp = rule.sp_by_record(from.bp, from.sp);
+  }
+  walk(start, into, stack);
+  if (into.depth != 1) return;
   // It is in a stub of the linker's, or other code without a table, which most likely has no frame.
-  walk({stack.read(from.sp), from.sp + 8, from.bp}, into, stack);
+  const walk_start caller = processor::has_link_register
+                                ? walk_start{processor::without_signature(processor::link_of(from)), from.sp, from.bp}
+                                : walk_start{stack.read(from.sp), from.sp + 8, from.bp};
+  if (caller.pc == 0) return;
+  walk(caller, into, stack);
   if (into.depth > 1) return;
   into.depth = 1;
   into.pcs[0] = from.pc;

@@ -16,13 +16,22 @@ struct walk_start {
   std::uintptr_t pc;
   std::uintptr_t sp;
   std::uintptr_t bp;
+#if defined(__aarch64__)
+  std::uintptr_t link = 0;  // of interrupted code, which may not have saved its return address; 0 if it is unknown
+#endif
 };
 
 // The caller of the function that this is inlined into, which thereby gets a frame pointer.
 [[gnu::always_inline]] inline walk_start caller_of_this_function() noexcept {
   const auto* const own = static_cast<const std::uintptr_t*>(__builtin_frame_address(0));
-  return {reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)), reinterpret_cast<std::uintptr_t>(own + 2),
-          own[0]};
+#if defined(__aarch64__) && defined(__clang__)
+  const void* const top = __builtin_sponentry();
+#elif defined(__aarch64__)
+  const void* const top = __builtin_dwarf_cfa();
+#else
+  const void* const top = own + 2;
+#endif
+  return {reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)), reinterpret_cast<std::uintptr_t>(top), own[0]};
 }
 
 struct captured_stack {
@@ -59,9 +68,12 @@ class stack_walker {
 
   // For code that was interrupted anywhere, whose tables may be wrong or missing. It reads the stack only between
   // `bottom` and `top`, and ends where a return address lies beyond. Of a deep stack it drops the middle.
+  // A start that was not interrupted is in Corbel's own code, which on aarch64 keeps frame pointers. Its `sp` may then
+  // be too low, as it is if it was taken to be just above the callee's frame record.
   void capture_within(const walk_start& from, std::uintptr_t bottom, std::uintptr_t top, captured_stack& into) noexcept;
 
-  // The same by the compiler's unwinder, which is some fifty times slower. `capture` uses it on other processors.
+  // The same by the compiler's unwinder, which is some fifty times slower. `capture` uses it on processors other than
+  // x86-64 and aarch64, where `capture_within` gives no frames.
   void capture_slowly(const walk_start& from, captured_stack& into) const noexcept;
 
   // After code was unloaded, and before other code can take its place.
@@ -73,6 +85,7 @@ class stack_walker {
 
   template <class Witness>
   void walk(const walk_start& from, captured_stack& into, Witness witness) noexcept;
+  [[nodiscard]] std::uint64_t rule_in_first(std::uintptr_t pc) const noexcept;
   std::uint32_t find_rule(std::uintptr_t pc, bool is_in_handler) noexcept;
 
   // An entry is those bits of an address that its slot does not imply, above its rule. Relaxed: it is complete in

@@ -1,5 +1,6 @@
 // Walking stacks, against the compiler's unwinder, and numbering them.
 #include <gmock/gmock.h>
+#include <sys/time.h>
 
 #include <algorithm>
 #include <csignal>
@@ -10,7 +11,11 @@
 #include <thread>
 #include <vector>
 
+#include "rt/base/sanitizer.hpp"
+#include "rt/telemetry/stack/interrupted.hpp"
 #include "rt/telemetry/stack/memo.hpp"
+#include "rt/telemetry/stack/outside_walk.hpp"
+#include "rt/telemetry/stack/processor.hpp"
 #include "rt/telemetry/stack/stack_table.hpp"
 #include "rt/telemetry/stack/symbols.hpp"
 #include "rt/telemetry/stack/walk.hpp"
@@ -101,6 +106,80 @@ TEST(stack_walk, ends_at_the_innermost_continuation_and_learns_its_origin) {
       },
       nullptr);
   EXPECT_EQ(latest.continues, 7U);
+}
+
+std::vector<std::uintptr_t> pcs_from_outside(const walk_start& from) {
+  stack_view stack;
+  std::vector<std::uintptr_t> pcs;
+  for (const walked_frame& each : outside_walker().walk(from, stack)) pcs.push_back(each.pc);
+  return pcs;
+}
+
+// As for a parked task, of which only the address of a frame record is kept.
+[[gnu::noinline]] void compare_walks_from_record() {
+  captured_stack expected;
+  walker.capture_slowly(caller_of_this_function(), expected);
+  const auto* const record = static_cast<const std::uintptr_t*>(__builtin_frame_address(0));
+  const walk_start start{record[1], reinterpret_cast<std::uintptr_t>(record + 2), record[0]};
+  walker.capture_within(start, 0, UINTPTR_MAX, latest);
+  EXPECT_THAT(pcs_of(latest), testing::ElementsAreArray(pcs_of(expected)));
+  EXPECT_THAT(pcs_from_outside(start), testing::ElementsAreArray(pcs_of(expected)));
+}
+
+[[gnu::noinline]] void with_plain_frame(void (*next)()) {
+  char room[1000]{};
+  next();
+  hold_on_to(room);
+}
+
+TEST(stack_walk, starts_from_a_frame_record) {
+  with_plain_frame(compare_walks_from_record);
+  with_variable_frame(unknown_size, compare_walks_from_record);
+  EXPECT_GT(latest.depth, 5U);
+}
+
+volatile std::sig_atomic_t is_in_leaf = 0;
+captured_stack above_leaf;
+std::vector<std::uintptr_t> leaf_from_outside;
+std::vector<std::uintptr_t> leaf_from_sp_alone;
+
+// It calls nothing, and so leaves its return address in the link register where there is one.
+[[gnu::noinline]] void spin_in_leaf() {
+  for (is_in_leaf = 1; is_in_leaf != 0;) {
+  }
+}
+
+// It may allocate, since it does nothing unless it has interrupted the leaf.
+void walk_from_leaf(int /*number*/, siginfo_t* /*info*/, void* context) {
+  if (is_in_leaf == 0) return;
+  const walk_start start = start_of(*static_cast<const ucontext_t*>(context));
+  compare_walks();
+  walker.capture_slowly(start, above_leaf);
+  walker.capture_within(start, 0, UINTPTR_MAX, latest);
+  leaf_from_outside = pcs_from_outside(start);
+  leaf_from_sp_alone = pcs_from_outside({start.pc, start.sp, 0});
+  is_in_leaf = 0;
+}
+
+TEST(stack_walk, starts_in_an_interrupted_function_that_has_no_frame) {
+  if (sanitizer::has_tsan()) GTEST_SKIP() << "the tool holds the signal back";
+  struct sigaction action{};
+  action.sa_sigaction = walk_from_leaf;
+  action.sa_flags = SA_SIGINFO;
+  ::sigaction(SIGALRM, &action, nullptr);
+  const itimerval regularly{{0, 1000}, {0, 1000}};
+  ::setitimer(ITIMER_REAL, &regularly, nullptr);
+  with_plain_frame([] { with_plain_frame(spin_in_leaf); });
+  const itimerval no_more{};
+  ::setitimer(ITIMER_REAL, &no_more, nullptr);
+
+  ASSERT_GT(above_leaf.depth, 5U);
+  EXPECT_THAT(pcs_of(latest), testing::ElementsAreArray(pcs_of(above_leaf)));
+  EXPECT_THAT(leaf_from_outside, testing::ElementsAreArray(pcs_of(above_leaf)));
+  if (sanitizer::has_asan()) return;  // its padding may hold the return addresses of earlier calls
+  // That is all the kernel tells of a thread in a system call. What only the link register knows is then missing.
+  if (processor::has_link_register) leaf_from_outside.erase(leaf_from_outside.begin() + 1);
+  EXPECT_EQ(leaf_from_sp_alone, leaf_from_outside);
 }
 
 constinit stack_table remembered;
