@@ -7,8 +7,9 @@
 
 namespace corbel::rt::profile {
 
-// Whether the signal has just cut short a system call that `resume_wait` can make again. Only on x86-64, and where
-// the C library loads the call's number right before it. Never if ThreadSanitizer has held the signal back.
+// Whether the signal has just cut short a system call that `resume_wait` can make again. Only where the C library
+// loads the call's number right before it, and on aarch64 its first argument too. Never if ThreadSanitizer has held the
+// signal back.
 bool has_interrupted_wait(const ucontext_t& context) noexcept;
 
 // Whether the signal was held back by `resume_wait`, and so stands for the time of that wait.

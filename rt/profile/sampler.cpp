@@ -17,6 +17,7 @@
 #include "rt/task/pool.hpp"
 #include "rt/task/trail/origin.hpp"
 #include "rt/telemetry/stack/interrupted.hpp"
+#include "rt/telemetry/stack/processor.hpp"
 
 namespace corbel::rt::profile {
 namespace {
@@ -159,6 +160,9 @@ void prepare_sampling() {
 std::chrono::nanoseconds start_sampling(unsigned hertz) {
   const std::lock_guard hold(sampling_mutex);
   if (samplers == 0) {
+    if (!telemetry::processor::has_frame_rules) {
+      throw failure(CORBEL_BAD_STATE, "cannot take a profile on this processor: that needs x86-64 or aarch64");
+    }
     if (!trail::open_tree()) throw failure(CORBEL_NO_MEMORY, "cannot take a profile: there is no address space for it");
     tick_signal = claim_signal();
     tick_length = std::chrono::nanoseconds(std::chrono::seconds(1)) / std::max(hertz, 2U);
