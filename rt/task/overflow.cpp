@@ -2,6 +2,7 @@
 #include "rt/task/overflow.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -35,7 +36,7 @@ bool is_overflow(const worker* self, const siginfo_t& fault) noexcept {
   if (self == nullptr || self->running == nullptr || fault.si_code <= 0) return false;
   const stack& memory = self->running->memory;
   // The main thread's stack may stop growing a page short of its bound.
-  return memory.bytes > 0 && fault.si_addr >= memory.guard && fault.si_addr < memory.bottom + 4096;
+  return memory.bytes > 0 && fault.si_addr >= memory.guard && fault.si_addr < memory.bottom + ::getpagesize();
 }
 
 void on_fault(int signal, siginfo_t* fault, void* context) {

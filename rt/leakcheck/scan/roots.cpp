@@ -30,6 +30,22 @@ bool is_malloc_heap(std::uintptr_t start, const memory_reader& memory) noexcept 
          (used | usable) % 4096 == 0;
 }
 
+// Whether glibc's record of a thread is at that address, and not what a later mapping has put there. A record has a
+// word that points to itself: its first on x86-64, and elsewhere the head of the empty list of robust mutexes. The
+// caller's own record shows which.
+bool is_thread_record(std::uintptr_t thread, const memory_reader& memory) noexcept {
+  const auto points_to_itself = [&](std::uintptr_t address) {
+    std::uintptr_t word = 0;
+    memory.read(address, &word, sizeof word);
+    return word == address;
+  };
+  constexpr std::uintptr_t least_record_bytes = 1024;
+  for (std::uintptr_t offset = 0; offset < least_record_bytes; offset += sizeof offset) {
+    if (points_to_itself(::pthread_self() + offset)) return points_to_itself(thread + offset);
+  }
+  return false;
+}
+
 template <class View>
 void leave_out_table(View blocks, range_list& into) noexcept {
   for (const block_table::leaf* each = blocks.table().newest_leaf(); each != nullptr; each = each->older) {
@@ -70,7 +86,7 @@ class dead_stack_finder {
   }
 
   // glibc keeps an ended thread's stack for the next, with its thread-local storage. Until it unmaps it, the thread's
-  // record is still there, and on x86-64 that starts with its own address.
+  // record is still there.
   [[nodiscard]] bool is_abandoned(const known_stack& stack, const memory_reader& memory) const noexcept {
     const auto is_its_thread = [&](const other_thread& each) {
       return each.id == stack.thread_id && each.held != hold::ended;
@@ -79,9 +95,7 @@ class dead_stack_finder {
         std::ranges::any_of(from_.threads, is_its_thread)) {
       return false;
     }
-    std::uintptr_t first_word = 0;
-    memory.read(stack.thread, &first_word, sizeof first_word);
-    return first_word == stack.thread;
+    return is_thread_record(stack.thread, memory);
   }
 
  private:

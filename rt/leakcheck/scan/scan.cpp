@@ -223,6 +223,8 @@ scan_flaw list_heap_blocks(records& known, stack_id since, scratch<block_group>&
 
 scan_flaw sort_blocks(records& known, const scan_request& asked, scratch<block_group>& into) noexcept {
   const starting_point own = find_starting_point(asked.entry, known.exit_function);
+  // Without the registers, a block that only they hold would pass for lost.
+  if (own.sp == 0) return scan_flaw::impossible;
   const exclusive_scan exclusive(known);
   const other_threads others;
   // All later lists lie in none of these mappings, so their addresses of blocks are not taken for the program's.

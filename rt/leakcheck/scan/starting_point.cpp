@@ -12,7 +12,8 @@ namespace {
 #if defined(__x86_64__)
 constexpr std::array preserved_registers{3, 6, 12, 13, 14, 15};
 #elif defined(__aarch64__)
-constexpr std::array preserved_registers{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29};
+// x19 to x29, and d8 to d15, where a compiler that is short of the others may keep a pointer.
+constexpr std::array preserved_registers{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 72, 73, 74, 75, 76, 77, 78, 79};
 #else
 constexpr std::array<int, 0> preserved_registers{};
 #endif
@@ -41,6 +42,7 @@ _Unwind_Reason_Code consider_frame(_Unwind_Context* frame, void* state) {
 }  // namespace
 
 starting_point find_starting_point(const void* entry, const void* exit) noexcept {
+  if (preserved_registers.empty()) return {};
   point_search search{reinterpret_cast<std::uintptr_t>(entry), reinterpret_cast<std::uintptr_t>(exit)};
   _Unwind_Backtrace(consider_frame, &search);
   return search.found;

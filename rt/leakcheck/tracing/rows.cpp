@@ -199,7 +199,8 @@ std::string_view describe(scan_flaw flaw) noexcept {
       "its registers hold may be called lost",
       "there was no memory to track some blocks, so leaks may be missing, and blocks that those hold may be called "
       "lost",
-      "the scan for leaks failed: it needs /proc, a few descriptors, and address space for its lists"};
+      "the scan for leaks failed: it needs x86-64 or aarch64, /proc, a few descriptors, and address space for its "
+      "lists"};
   return texts[std::min<std::size_t>(static_cast<std::size_t>(flaw), texts.size() - 1)];
 }
 
