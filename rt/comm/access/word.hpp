@@ -100,6 +100,8 @@ inline void load_bytes(void* target, std::byte* source, std::size_t bytes) noexc
   if (is_whole(source, bytes)) [[likely]] {
     load_whole(target, source, bytes);
   } else {
+    // Except on x86, a sequentially consistent store just before would not hold back these plain loads.
+    order_plain_accesses();
     copy_bytes(target, source, bytes);
     order_plain_accesses();
   }
