@@ -52,7 +52,8 @@ class common_runs {
   // Appends the runs within `ordinals`, joining those that advance evenly if `how` allows. Returns their number.
   std::int64_t append(segment_list& found, corbel_range ordinals, repeating how) const {
     std::int64_t runs = 0;
-    for (corbel_range run; (run = first_in(ordinals)).first < run.last; ordinals.first = run.last, ++runs) {
+    for (corbel_range run = first_in(ordinals); run.first < run.last;
+         run = first_in({run.last, ordinals.last}), ++runs) {
       if (how == repeating::freely && !found.empty() && continues(found.back(), run)) {
         if (found.back().repeats++ == 1) found.back().period = run.first - found.back().first;
       } else {

@@ -59,9 +59,9 @@ joiner::joined joiner::follow(node_name name, joined_nodes& known, Step step) {
 joiner::joined joiner::add_call(joined outer, const locale_part& part, std::uint64_t place) {
   const std::uint64_t module = place >> part_node::offset_bits;
   const std::uint64_t offset = place % (std::uint64_t{1} << part_node::offset_bits);
-  const std::vector<telemetry::frame> calls = module < part.modules.size()
-                                                  ? telemetry::frames_at(part.modules[module], offset)
-                                                  : std::vector{telemetry::frame{.offset = offset}};
+  const bool is_known = module < part.modules.size();
+  std::vector calls = is_known ? telemetry::frames_at(part.modules[module], offset) : std::vector<telemetry::frame>(1);
+  if (!is_known) calls.front().offset = offset;
   for (std::size_t depth = calls.size(); depth-- > 0;) {
     const telemetry::frame& call = calls[depth];
     const bool is_runtime =

@@ -48,8 +48,9 @@ std::vector<frame> frames_of(const stack_source& stacks, std::span<const code_pl
     if (place.module == code_place::spawn) spawned_from = {static_cast<int>(place.offset)};
     if (place.module == code_place::spawn || place.module == code_place::site) continue;
     const telemetry::module_file* const module = stacks.module(place.module);
-    for (frame& call :
-         module != nullptr ? telemetry::frames_at(*module, place.offset) : std::vector{frame{.offset = place.offset}}) {
+    std::vector<frame> calls = module != nullptr ? telemetry::frames_at(*module, place.offset) : std::vector<frame>(1);
+    if (module == nullptr) calls.front().offset = place.offset;
+    for (frame& call : calls) {
       const bool is_preload = is_in(call, {"libcorbel_preload"});
       shows_allocator = shows_allocator && spawned_from.empty() && (is_preload || is_systems(call));
       if (is_preload || is_corbels_header(call) || (is_corbels_library(call) && !shows_allocator)) {

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <string>
 
 namespace corbel::rt::telemetry {
 namespace {
@@ -58,7 +59,10 @@ void read_path(const char* name, module_file& into) noexcept {
   const std::size_t room = into.path.size() - 1;
   std::size_t length = 0;
   if (*name == '\0') {
-    ::syscall(SYS_readlinkat, AT_FDCWD, "/proc/thread-self/exe", into.path.data(), room);
+    // The first is gone once the main thread has ended. Under qemu-user the second is the emulator.
+    for (const char* const link : {"/proc/self/exe", "/proc/thread-self/exe"}) {
+      if (::syscall(SYS_readlinkat, AT_FDCWD, link, into.path.data(), room) > 0) break;
+    }
   } else if (*name != '/' && std::char_traits<char>::find(name, std::char_traits<char>::length(name), '/') != nullptr) {
     // The program may change its directory. The count includes a zero byte.
     length = static_cast<std::size_t>(std::max(::syscall(SYS_getcwd, into.path.data(), room), 0L));
