@@ -66,6 +66,11 @@ function(corbel_job_test name)
   endforeach()
 endfunction()
 
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  include(emulated/emulated.cmake)
+  return()
+endif()
+
 foreach(part base boot telemetry leakcheck mem task comm array jit gpu profile job coarray lowering cli lint install)
   add_subdirectory(${part})
 endforeach()

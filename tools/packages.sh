@@ -20,6 +20,13 @@ packages_of() {
     gpu) echo pocl-opencl-icd ocl-icd-opencl-dev ;;
     fortran) echo gfortran ;;
     clang) echo clang-19 ;;
+    clang-sanitizers) echo libclang-rt-19-dev ;;
+    aarch64) echo g++-aarch64-linux-gnu qemu-user cmake ninja-build ccache pkg-config ;;
+    # These are unpacked for arm64, and not installed.
+    aarch64-sysroot)
+      echo libboost-context1.81-dev libcli11-dev libdw-dev libfabric-dev libfmt-dev libhwloc-dev libjemalloc-dev \
+        libpmix-dev libspdlog-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev libgtest-dev libgmock-dev
+      ;;
     # libomp is version 14, Debian's default: two versions cannot be installed together.
     peers) echo python3 libtbb-dev libomp5-14 libopenmpi-dev openmpi-bin libmimalloc-dev libgoogle-perftools-dev ;;
     leak_peers) echo python3 valgrind heaptrack ;;

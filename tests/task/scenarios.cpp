@@ -197,7 +197,9 @@ void slow_core() {
 int main(int argc, char** argv) {
   const long number = argc > 2 ? std::stol(argv[2]) : 0;
   const std::string kernel = argc > 3 ? argv[3] : "";
-  if (kernel == "no-guard-regions") refuse(SYS_madvise, madv_guard_install);
+  // A kernel that knows the advice accepts an empty range.
+  if (kernel == "no-guard-regions" && madvise(nullptr, 0, madv_guard_install) == 0)
+    refuse(SYS_madvise, madv_guard_install);
   if (kernel == "no-membarrier") refuse(SYS_membarrier, 0);
   const std::map<std::string, std::function<void()>> scenarios{
       {"recurse", [&] { on_carrier([&] { recurse(static_cast<int>(number)); }); }},

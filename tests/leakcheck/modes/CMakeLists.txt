@@ -26,8 +26,8 @@ corbel_plain_test(leak_stacks CORE SOURCES stacks_mode_test.cpp)
 target_compile_definitions(leak_stacks PRIVATE CORBEL_LEAK_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
 add_dependencies(leak_stacks leak_job corbel_cli)
 
-# A sanitizer has a malloc of its own.
-if(CORBEL_SANITIZE)
+# A sanitizer has a malloc of its own. An emulator has no ptrace, and cannot run what a shell starts.
+if(CORBEL_SANITIZE OR CMAKE_CROSSCOMPILING_EMULATOR)
   return()
 endif()
 
