@@ -66,7 +66,7 @@ constexpr auto telling_names = std::to_array<name_rule>({
     {"gpu::await_copy", call_class::gpu_copy},
     {"corbel_aggregat", call_class::message},
     {"::exchange_halos", call_class::message},
-    {"::carry_out", call_class::message},
+    {"array::carry_out", call_class::message},
 });
 
 // Failing that, the innermost that has one of these.

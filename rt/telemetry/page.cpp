@@ -144,10 +144,11 @@ void note_last_error(std::string_view message) noexcept {
   decltype(header->last_error) line{};
   const std::string_view what = message.substr(0, message.find('\n'));
   std::size_t size = what.copy(line.data(), line.size());
-  // A second line says where, unless it is a sentence, which is the remedy.
+  // A second line says where, unless it is a sentence, which is the remedy, or the heading of a table.
   const std::string_view rest = trimmed(message.substr(what.size()));
-  if (!rest.empty() && rest.front() >= 'a' && rest.front() <= 'z') {
-    for (const std::string_view part : {std::string_view("; "), rest.substr(0, rest.find('\n'))}) {
+  const std::string_view second = rest.substr(0, rest.find('\n'));
+  if (!second.empty() && second.front() >= 'a' && second.front() <= 'z' && second.find("  ") == second.npos) {
+    for (const std::string_view part : {std::string_view("; "), second}) {
       size += part.copy(line.data() + size, line.size() - size);
     }
   }

@@ -54,6 +54,7 @@ class Ended(AgentCase):
         self.start_agent()
         for locales in (None, 2):
             for order, ending in (("throw", "status 1; locale 0's last error: no convergence; after 9 steps$"),
+                                  ("table", "last error: 2 leaks$"),
                                   ("misuse", f"; locale {(locales or 1) - 1}'s last error: a mutex that is not locked"),
                                   ("recover", "^$")):
                 with self.subTest(locales=locales, order=order):

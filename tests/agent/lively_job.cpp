@@ -56,6 +56,7 @@ int main(int argc, char** argv) {
     std::cin >> order;
     if (order == "crash") corbel::on(corbel::num_locales() - 1, [] { std::raise(SIGSEGV); });
     if (order == "throw") throw std::runtime_error("no convergence\n  after 9 steps\n  Try a finer grid.");
+    if (order == "table") throw std::runtime_error("2 leaks\n  bytes  blocks\n     16       2");
     if (order == "misuse") corbel::on(corbel::num_locales() - 1, [] { corbel::mutex().unlock(); });
     if (order == "recover") corbel_fail(CORBEL_BAD_ARGUMENT, "dealt with", nullptr, 0);
     if (order == "exit") corbel::on(corbel::num_locales() - 1, [] { std::exit(3); });

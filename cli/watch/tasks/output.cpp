@@ -155,9 +155,8 @@ std::string group_text(std::size_t number, const grouping& tasks, bool has_whole
 
 template <class Numbers>
 std::string numbers_json(const Numbers& numbers, int added = 0) {
-  return "[" +
-         joined(numbers, ", ", [&](auto each) { return std::to_string(static_cast<std::int64_t>(each) + added); }) +
-         "]";
+  const auto number = [&](auto each) { return std::to_string(static_cast<std::int64_t>(each) + added); };
+  return fmt::format("[{}]", joined(numbers, ", ", number));
 }
 
 std::string line_json(const code_line& site) {
@@ -213,8 +212,9 @@ std::string tasks_text(const examination& look, std::size_t most_groups) {
     text += group_text(number, look.tasks, most_groups == rt::telemetry::all_sites);
     ++shown;
   }
-  if (shown < look.tasks.groups.size()) text += "\n" + left_out_text(look.tasks.groups.size(), shown, "group");
-  for (const finding& each : look.findings) text += "\n" + joined(each.lines, "\n  ", printable) + "\n";
+  if (shown < look.tasks.groups.size())
+    text.append("\n").append(left_out_text(look.tasks.groups.size(), shown, "group"));
+  for (const finding& each : look.findings) text += fmt::format("\n{}\n", joined(each.lines, "\n  ", printable));
   if (look.findings.empty() && shown > 0) {
     text +=
         "\nNo deadlock, late locale or task that never yields was found. A wait for a channel, latch, condition,\n"
