@@ -107,7 +107,7 @@ TEST(Distribution, RefusesWhatCannotBeAndSaysWhy) {
   EXPECT_THAT([&] { return block(line, {.grid = {1, 1}}); }, throws_error("one entry for each dimension"));
   EXPECT_THAT([&] { return block(line, {.periodic = {true}}); }, throws_error("no halo"));
   EXPECT_THAT([&] { return corbel::block_cyclic(line, 0); }, throws_error("not positive"));
-  EXPECT_THAT([&] { return corbel::stencil(line, -1); }, throws_error("negative"));
+  EXPECT_THAT([&] { return corbel::stencil(line, -1); }, throws_error("-1 is not from 0"));
   EXPECT_THAT([&] { return corbel::tiled(line, 4, [&](index_t) { return beyond; }); },
               throws_error("tile 0 is given to"));
   EXPECT_THAT([&] { return corbel::tiled(range{0, 1 << 30}, 1, [](index_t) { return 0; }); }, throws_error("2^24"));
