@@ -34,7 +34,9 @@ json read_json(const std::filesystem::path& file, std::uint64_t most_bytes,
 }
 
 std::vector<std::string> texts_of(const json& value, const std::string& key, const std::filesystem::path& file) {
-  const json list = value.is_string() ? json::array({value}) : value;
+  // The library copies and prints by recursion, and a value may be nested without bound.
+  const json one = value.is_string() ? json::array({value}) : json();
+  const json& list = value.is_string() ? one : value;
   if (!list.is_array() || !std::ranges::all_of(list, &json::is_string)) {
     reject(file, 0, fmt::format(R"("{}" must be a list of strings, as in "{}": ["one", "two"])", key, key));
   }
@@ -93,7 +95,8 @@ config read_config(const std::filesystem::path& file) {
   if (whole.contains("version") && whole["version"] != config_version) {
     reject(file, 0,
            fmt::format("its version is {}, and this Corbel reads version {}, as a number",
-                       rt::printable(whole["version"].dump()), config_version));
+                       whole["version"].is_primitive() ? rt::printable(whole["version"].dump()) : "no number",
+                       config_version));
   }
   config read;
   read.file = file;

@@ -3,11 +3,13 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cerrno>
 #include <new>
 #include <system_error>
 
 #include "rt/base/process.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/base/sizes.hpp"
 #include "rt/base/thread.hpp"
 
@@ -87,7 +89,10 @@ corbel_status fail_with_current_exception() noexcept {
   } catch (const failure& caught) {
     return fail(caught.status(), caught.what());
   } catch (const std::bad_alloc&) {
-    return fail(CORBEL_NO_MEMORY, "out of memory");
+    // With the advice, which may be all that the user sees, and with no allocation for it.
+    std::array<char, 256> text{};
+    const auto written = fmt::format_to_n(text.data(), text.size(), "out of memory{}", advice_on_limits());
+    return fail(CORBEL_NO_MEMORY, {text.data(), written.out});
   } catch (const std::exception& caught) {
     return fail(CORBEL_SYSTEM_ERROR, caught.what());
   } catch (...) {

@@ -11,6 +11,7 @@
 
 #include "rt/base/error.hpp"
 #include "rt/base/log.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/base/text.hpp"
 #include "rt/telemetry/ended_pages.hpp"
 #include "rt/telemetry/page_log.hpp"
@@ -116,7 +117,8 @@ void open_page(const boot::identity& who, int workers) {
     if (log_header() == nullptr) start({}, header);
     // The other locales most likely have the same to say.
     (who.locale == 0 ? log_warning : log_debug)(
-        fmt::format("{}\n  The job runs and reports as usual, but `corbel ps` will not see it.", problem.what()));
+        fmt::format("{}\n  The job runs and reports as usual, but `corbel ps` will not see it.{}{}", problem.what(),
+                    advice_on_run_directory(), advice_on_limits()));
   }
 }
 

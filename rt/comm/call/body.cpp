@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "rt/base/process.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/base/sizes.hpp"
 #include "rt/comm/access/unordered.hpp"
 #include "rt/comm/call/remote.hpp"
@@ -45,7 +46,10 @@ error_ptr error_behind(corbel_status status) noexcept {
   if (status == CORBEL_OK) [[likely]]
     return nullptr;
   error_ptr why = take_error(status);
-  if (!why) return std::make_unique<error>(status, process.locale, "", "");
+  if (!why) {
+    return insist("there is no memory to pass an error on",
+                  [&] { return std::make_unique<error>(status, process.locale, "", ""); });
+  }
   why->attach(nullptr, nullptr);
   return why;
 }

@@ -22,23 +22,26 @@ using processor::sp_register;
 
 class table_reader {
  public:
-  // A record starts with its length.
-  explicit table_reader(const std::uint8_t* record) noexcept : next_(record) {
+  // A record starts with its length. Past its end there are only zeros.
+  explicit table_reader(const std::uint8_t* record) noexcept : next_(record), end_(record + sizeof(std::uint32_t)) {
     const auto bytes = fixed<std::uint32_t>();
     end_ = next_ + bytes;
   }
 
   [[nodiscard]] const std::uint8_t* position() const noexcept { return next_; }
   [[nodiscard]] bool has_more() const noexcept { return next_ < end_; }
-  std::uint8_t byte() noexcept { return *next_++; }
-  void skip(std::size_t bytes) noexcept { next_ += bytes; }
+  std::uint8_t byte() noexcept { return has_more() ? *next_++ : 0; }
+  [[nodiscard]] const std::uint8_t* position_after(std::size_t bytes) const noexcept {
+    return bytes < static_cast<std::size_t>(end_ - next_) ? next_ + bytes : end_;
+  }
+  void skip(std::size_t bytes) noexcept { next_ = position_after(bytes); }
   void go_to(const std::uint8_t* place) noexcept { next_ = place; }
 
   template <class T>
   T fixed() noexcept {
-    T value;
-    std::memcpy(&value, next_, sizeof value);
-    next_ += sizeof value;
+    T value{};
+    if (sizeof value <= static_cast<std::size_t>(end_ - next_)) std::memcpy(&value, next_, sizeof value);
+    skip(sizeof value);
     return value;
   }
 
@@ -110,7 +113,7 @@ class row_finder {
   // GCC writes these two expressions for a frame that it realigns.
   void read_top_expression(table_reader& program) noexcept {
     const std::size_t bytes = program.number();
-    const std::uint8_t* const end = program.position() + bytes;
+    const std::uint8_t* const end = program.position_after(bytes);
     row_.top_register = return_register;  // none that can be followed
     if (program.byte() == DW_OP_breg0 + bp_register) {
       row_.top_offset = program.signed_number();
@@ -123,6 +126,7 @@ class row_finder {
     const std::size_t bytes = program.number();
     const std::uint8_t* const text = program.position();
     program.skip(bytes);
+    if (static_cast<std::size_t>(program.position() - text) != bytes) return {saved_as::otherwise};
     return {bytes == 2 && text[0] == DW_OP_breg0 + bp_register && text[1] == 0 ? saved_as::at_bp : saved_as::otherwise};
   }
 
@@ -287,7 +291,7 @@ frame_rule rule_in_tables(std::uintptr_t return_address, std::uintptr_t continua
   if (common.byte() != return_register || *features != 'z') return no_caller;
 
   const std::size_t feature_bytes = common.number();
-  const std::uint8_t* const instructions = common.position() + feature_bytes;
+  const std::uint8_t* const instructions = common.position_after(feature_bytes);
   std::uint8_t encoding = DW_EH_PE_absptr;
   while (*++features != 0) {
     if (*features == 'S') return frame_rule{frame_shape::signal};
