@@ -81,8 +81,8 @@ enum { CORBEL_MAX_DIMENSIONS = 15 };
  * to `target` plus the sum of i[d] * target_stride. The order of the dimensions does not matter, and rank 0 is one
  * element. If source and target overlap, the source is read first. Where target elements overlap each other, each byte
  * gets that of one of them. Elements travel packed, and the transfer counts as one operation.
- * Also fail with CORBEL_BAD_ARGUMENT for a rank outside 0 ... CORBEL_MAX_DIMENSIONS, or if the bytes or an offset
- * exceed PTRDIFF_MAX. */
+ * Also fail with CORBEL_BAD_ARGUMENT for a rank outside 0 ... CORBEL_MAX_DIMENSIONS, for 2^48 bytes or more, or if
+ * an offset exceeds PTRDIFF_MAX. */
 CORBEL_API corbel_status corbel_put_strided(corbel_gptr target, const void* source, size_t element_bytes, int rank,
                                             const corbel_dimension* dimensions, corbel_transfer* how,
                                             corbel_site site) CORBEL_NOEXCEPT;

@@ -27,9 +27,9 @@
  *
  * Any call that returns a status may fail with CORBEL_BAD_STATE outside corbel_init ... corbel_finalize, and with
  * CORBEL_NO_MEMORY. Each call's comment lists its other failures. A pointer must be valid unless that comment says what
- * null does; a site may always be null. What a handler may call is told at corbel_fast_on. */
+ * null does; a site may always be null. What a handler may call is told at corbel_fast_on. A buffer's size of 2^48 or
+ * more is a CORBEL_BAD_ARGUMENT, and for a put or get a CORBEL_BAD_ADDRESS. */
 typedef int32_t corbel_status;
-
 enum {
   CORBEL_OK = 0,
   CORBEL_BAD_ARGUMENT = -1,
