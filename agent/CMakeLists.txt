@@ -19,7 +19,7 @@ add_library(corbel_agent_logic STATIC
 target_link_libraries(corbel_agent_logic PUBLIC corbel_internals PRIVATE PkgConfig::agent_libraries)
 
 add_library(corbel_agent STATIC client.cpp links.cpp messages.cpp profile_call.cpp server.cpp service.cpp
-  task_messages.cpp ${generated_sources})
+  task_messages.cpp tcp_access.cpp ${generated_sources})
 add_dependencies(corbel_agent corbel_agent_generated)
 target_include_directories(corbel_agent SYSTEM PUBLIC "${generated}")
 target_compile_definitions(corbel_agent PRIVATE CORBEL_VERSION_TEXT="${PROJECT_VERSION}")

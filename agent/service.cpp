@@ -4,8 +4,6 @@
 #include <agent.grpc.pb.h>
 #include <fmt/core.h>
 #include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/security/auth_metadata_processor.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
@@ -21,13 +19,13 @@
 #include "agent/profile_reader.hpp"
 #include "agent/task_messages.hpp"
 #include "agent/task_reader.hpp"
+#include "agent/tcp_access.hpp"
 #include "rt/base/error.hpp"
 
 namespace corbel::agent {
 namespace {
 
 using std::chrono::steady_clock;
-using header_map = std::multimap<grpc::string_ref, grpc::string_ref>;
 
 constexpr int most_request_bytes = 64 * 1024;
 constexpr int most_calls_of_a_connection = 64;
@@ -54,49 +52,6 @@ grpc::StatusCode code_of(corbel_status status) {
 
 double wait_seconds_of(const auto& request) {
   return request.wait_seconds() == 0 ? 5 : within(request.wait_seconds(), 0.01, 3600);
-}
-
-grpc::Status stranger() {
-  return {grpc::StatusCode::UNAUTHENTICATED, "the call has no valid token, and no certificate of a user of this host"};
-}
-
-// TLS has already checked the certificate, if there is one.
-std::optional<uid_t> tcp_caller(const grpc::AuthContext& connection, const header_map& headers,
-                                const std::string& token) {
-  if (const std::vector<grpc::string_ref> names = connection.FindPropertyValues("x509_common_name");
-      names.size() == 1) {
-    return find_user(std::string(names.front().data(), names.front().size()));
-  }
-  const auto header = headers.find("authorization");
-  if (token.empty() || header == headers.end() ||
-      !is_same_secret({header->second.data(), header->second.size()}, "Bearer " + token)) {
-    return std::nullopt;
-  }
-  return ::geteuid();
-}
-
-// Stands before every service on a TCP port, gRPC's own too.
-class gate final : public grpc::AuthMetadataProcessor {
- public:
-  explicit gate(std::string token) : token_(std::move(token)) {}
-
-  grpc::Status Process(const InputMetadata& headers, grpc::AuthContext* connection, OutputMetadata* /*consumed*/,
-                       OutputMetadata* /*response*/) override {
-    return tcp_caller(*connection, headers, token_) ? grpc::Status::OK : stranger();
-  }
-
- private:
-  std::string token_;
-};
-
-std::shared_ptr<grpc::ServerCredentials> credentials_from(const key_set& keys) {
-  grpc::SslServerCredentialsOptions options(keys.authority.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                                                                   : GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = keys.authority;
-  options.pem_key_cert_pairs.push_back({keys.private_key, keys.certificate});
-  std::shared_ptr<grpc::ServerCredentials> made = grpc::SslServerCredentials(options);
-  made->SetAuthMetadataProcessor(std::make_shared<gate>(keys.token));
-  return made;
 }
 
 }  // namespace
@@ -129,18 +84,12 @@ class service::handlers final : public v1::Agent::Service {
   // It holds a thread for as long as a locale is silent, so it counts as a stream.
   grpc::Status GetTasks(grpc::ServerContext* context, const v1::GetTasksRequest* request,
                         v1::Tasks* response) override {
-    const std::optional<uid_t> user = caller_of(*context);
-    if (!user) return stranger();
-    if (!open_stream(*user)) return {grpc::StatusCode::RESOURCE_EXHAUSTED, too_many_streams};
-    grpc::Status status = answer(*context, [&](uid_t caller) {
+    return answer_as_stream(*context, [&](uid_t caller) {
       std::vector<std::string> warnings;
       fill(*response, read_tasks(jobs_.locate(caller, request->job(), warnings), wait_seconds_of(*request),
                                  [&] { return context->IsCancelled() || is_leaving_; }));
+      return !is_leaving_;
     });
-    const std::lock_guard lock(mutex_);
-    streams_.erase(streams_.find(*user));
-    if (status.ok() && is_leaving_) return {grpc::StatusCode::UNAVAILABLE, "the agent is stopping"};
-    return status;
   }
 
   grpc::Status TakeProfile(grpc::ServerContext* context, const v1::TakeProfileRequest* request,
@@ -148,30 +97,22 @@ class service::handlers final : public v1::Agent::Service {
     const std::optional<uid_t> user = caller_of(*context);
     if (!user) return stranger();
     if (request->end_now()) return end_profile({*user, request->id()});
-    if (!open_stream(*user)) return {grpc::StatusCode::RESOURCE_EXHAUSTED, too_many_streams};
     std::unique_lock lock(mutex_);
     const auto own = profiles_.emplace(profile_key{*user, request->id()}, false);
     lock.unlock();
-    bool is_sent = false;
-    grpc::Status status = answer(
-        *context, [&](uid_t caller) { is_sent = send_profile(*context, caller, *request, own->second, *stream); });
+    grpc::Status status = answer_as_stream(
+        *context, [&](uid_t caller) { return send_profile(*context, caller, *request, own->second, *stream); });
     lock.lock();
     profiles_.erase(own);
-    streams_.erase(streams_.find(*user));
-    if (status.ok() && !is_sent) return {grpc::StatusCode::UNAVAILABLE, "the agent is stopping"};
     return status;
   }
 
   grpc::Status Watch(grpc::ServerContext* context, const v1::WatchRequest* request,
                      grpc::ServerWriter<v1::Report>* stream) override {
-    const std::optional<uid_t> user = caller_of(*context);
-    if (!user) return stranger();
-    if (!open_stream(*user)) return {grpc::StatusCode::RESOURCE_EXHAUSTED, too_many_streams};
-    grpc::Status status = answer(*context, [&](uid_t caller) { keep_reporting(*context, caller, *request, *stream); });
-    const std::lock_guard lock(mutex_);
-    streams_.erase(streams_.find(*user));
-    if (status.ok() && is_leaving_) return {grpc::StatusCode::UNAVAILABLE, "the agent is stopping"};
-    return status;
+    return answer_as_stream(*context, [&](uid_t caller) {
+      keep_reporting(*context, caller, *request, *stream);
+      return !is_leaving_;
+    });
   }
 
   // gRPC names such a peer after its descriptor. The number is used again only once the connection is closed, and then
@@ -226,6 +167,20 @@ class service::handlers final : public v1::Agent::Service {
     } catch (const std::exception& problem) {
       return {grpc::StatusCode::INTERNAL, problem.what()};
     }
+  }
+
+  // For a call that holds its thread for long. `action` returns false if it was cut short.
+  template <class Action>
+  grpc::Status answer_as_stream(grpc::ServerContext& context, Action action) {
+    const std::optional<uid_t> user = caller_of(context);
+    if (!user) return stranger();
+    if (!open_stream(*user)) return {grpc::StatusCode::RESOURCE_EXHAUSTED, too_many_streams};
+    bool is_whole = false;
+    grpc::Status status = answer(context, [&](uid_t caller) { is_whole = action(caller); });
+    const std::lock_guard lock(mutex_);
+    streams_.erase(streams_.find(*user));
+    if (status.ok() && !is_whole) return {grpc::StatusCode::UNAVAILABLE, "the agent is stopping"};
+    return status;
   }
 
   bool open_stream(uid_t user) {
