@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "cli/console.hpp"
 #include "cli/fc.hpp"
 #include "cli/info.hpp"
 #include "cli/job_options.hpp"
@@ -22,8 +23,6 @@
 
 namespace corbel::cli {
 namespace {
-
-constexpr int usage_status = 2;
 
 constexpr const char* examples = R"(Examples:
   corbel run -n 4 ./heat 1000           four locales on this host
@@ -186,7 +185,7 @@ std::vector<std::string> take_program(std::vector<std::string>& words) {
 }
 
 int print(const std::string& text) {
-  if (!rt::write_all(STDOUT_FILENO, text)) rt::throw_errno("cannot write to standard output");
+  print_output(text);
   return EXIT_SUCCESS;
 }
 
@@ -273,13 +272,6 @@ int dispatch(int argc, char** argv) {
   if (first == "completion") return print(completion_script(shell));
   if (first == "info") return print(describe_host(resolve(typed)));
   throw usage_error("the command must come first\n  See `corbel --help`.");
-}
-
-int complain(const char* what, int status) noexcept {
-  rt::write_to_stderr("corbel: ");
-  rt::write_to_stderr(what);
-  rt::write_to_stderr("\n");
-  return status;
 }
 
 }  // namespace

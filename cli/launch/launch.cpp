@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "cli/console.hpp"
 #include "cli/launch/descendants.hpp"
 #include "cli/launch/findings.hpp"
 #include "cli/launch/remains.hpp"
@@ -24,15 +25,6 @@ namespace {
 
 // Set by Corbel::gtest for the job of a death test.
 constexpr const char* death_test_variable = "CORBEL_INTERNAL_DEATH_TEST";
-
-// Otherwise a pipe or socket could get the number of a standard stream. The stand-ins refuse writes and close at exec.
-void reserve_standard_streams() {
-  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
-    if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDONLY | O_CLOEXEC) < 0) {
-      rt::throw_errno("cannot open /dev/null");
-    }
-  }
-}
 
 void pass_on(int link, signal_notice notice) { ::send(link, &notice, sizeof notice, MSG_DONTWAIT | MSG_NOSIGNAL); }
 

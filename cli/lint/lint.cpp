@@ -12,6 +12,7 @@
 #include <set>
 #include <thread>
 
+#include "cli/console.hpp"
 #include "cli/job_options.hpp"
 #include "cli/lint/flags.hpp"
 #include "cli/lint/output.hpp"
@@ -56,10 +57,6 @@ std::size_t default_jobs() {
   const auto installed = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   return std::max<std::size_t>(
       1, std::min(jobs, std::min(installed, limits.memory.value_or(installed)) / memory_of_a_job));
-}
-
-void print_out(std::string_view text) {
-  if (!rt::write_all(STDOUT_FILENO, text)) rt::throw_errno("cannot write to standard output");
 }
 
 // What one config asks for.
@@ -125,9 +122,9 @@ class linter {
     results_.findings = found_.in_order();
     for (auto& [file, why] : unchecked_) results_.unchecked.push_back({file, std::move(why)});
     if (sarif_is_output) {
-      print_out(sarif_text(results_, sources_));
+      print_output(sarif_text(results_, sources_));
     } else {
-      print_out(findings_text(results_, sources_, rt::telemetry::is_colour_terminal(STDOUT_FILENO)));
+      print_output(findings_text(results_, sources_, rt::telemetry::is_colour_terminal(STDOUT_FILENO)));
       if (!typed_.sarif.empty()) rt::replace_file(typed_.sarif, sarif_text(results_, sources_));
     }
     for (const unchecked_file& each : results_.unchecked) {
@@ -310,7 +307,7 @@ int run_lint(const arguments& typed) {
   try {
     linter work(typed);
     if (!typed.lists_rules && !typed.prints_vocabulary) return work.run();
-    print_out(typed.lists_rules ? rules_text(work.profile_for(resolved(".")).rules) : work.vocabulary());
+    print_output(typed.lists_rules ? rules_text(work.profile_for(resolved(".")).rules) : work.vocabulary());
     return 0;
   } catch (const std::exception& problem) {
     // Status 1 means warnings, so no failure may end with it.

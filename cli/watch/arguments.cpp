@@ -6,7 +6,6 @@
 #include <charconv>
 
 #include "rt/base/error.hpp"
-#include "rt/base/file.hpp"
 #include "rt/base/text.hpp"
 
 namespace corbel::cli {
@@ -31,10 +30,6 @@ std::uint64_t count_in(const std::string& typed, std::string_view option, std::u
   }
   throw rt::failure(CORBEL_BAD_ARGUMENT, fmt::format("{} \"{}\": give a whole number from {} to {}", option,
                                                      rt::printable(typed), least, most));
-}
-
-void print_output(std::string_view text) {
-  if (!rt::write_all(STDOUT_FILENO, text)) rt::throw_errno("cannot write to standard output");
 }
 
 }  // namespace corbel::cli

@@ -1,4 +1,4 @@
-// Numbers on the command line, and standard output.
+// Numbers on the command line.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,5 @@ namespace corbel::cli {
 // Seconds, or a number with s, m or h after it.
 double seconds_in(const std::string& typed, std::string_view option, double least, double most);
 std::uint64_t count_in(const std::string& typed, std::string_view option, std::uint64_t least, std::uint64_t most);
-
-void print_output(std::string_view text);
 
 }  // namespace corbel::cli

@@ -13,6 +13,7 @@
 #include "agent/rates.hpp"
 #include "agent/run_directories.hpp"
 #include "agent/server.hpp"
+#include "cli/console.hpp"
 #include "cli/watch/arguments.hpp"
 #include "cli/watch/job_json.hpp"
 #include "cli/watch/job_text.hpp"

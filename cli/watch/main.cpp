@@ -1,22 +1,18 @@
 // corbel-watch, which `corbel` becomes for the agent and its clients. It gets the same command line.
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 
+#include "cli/console.hpp"
 #include "cli/parse_error.hpp"
 #include "cli/watch/arguments.hpp"
 #include "cli/watch/commands.hpp"
 #include "cli/watch/serving.hpp"
 #include "rt/base/error.hpp"
-#include "rt/base/file.hpp"
-#include "rt/base/log.hpp"
 
 namespace corbel::cli {
 namespace {
-
-constexpr int usage_status = 2;
 
 constexpr const char* agent_notes =
     R"(The other commands start an agent if none runs. No job depends on one.
@@ -194,27 +190,13 @@ void dispatch(int argc, char** argv) {
   }
 }
 
-// Otherwise a socket could get the number of a stream that was closed, and with it the text meant for that stream.
-void fill_closed_streams() noexcept {
-  rt::unique_fd filler;
-  do {
-    filler.release();
-    filler.reset(::open("/dev/null", O_RDONLY));
-  } while (filler && filler.get() <= STDERR_FILENO);
-}
-
-int complain(const char* what, int status) {
-  rt::write_to_stderr(fmt::format("corbel: {}\n", what));
-  return status;
-}
-
 }  // namespace
 }  // namespace corbel::cli
 
 int main(int argc, char** argv) {
   using namespace corbel::cli;
-  fill_closed_streams();
   try {
+    reserve_standard_streams();
     dispatch(argc, argv);
     return EXIT_SUCCESS;
   } catch (const corbel::rt::failure& problem) {

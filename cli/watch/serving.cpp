@@ -9,6 +9,7 @@
 
 #include "agent/run_directories.hpp"
 #include "agent/server.hpp"
+#include "cli/console.hpp"
 #include "cli/watch/arguments.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/text.hpp"

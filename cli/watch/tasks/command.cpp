@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "cli/console.hpp"
 #include "cli/watch/arguments.hpp"
 #include "cli/watch/commands.hpp"
 #include "cli/watch/tasks/output.hpp"
