@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "rt/base/error.hpp"
+#include "rt/base/peer_user.hpp"
 #include "rt/base/shortage.hpp"
 #include "rt/base/thread.hpp"
 
@@ -46,11 +47,7 @@ struct file_note {
 };
 
 // Any user can connect to an abstract name, or bind one that has been given up, so both ends check.
-bool is_same_user(int socket) noexcept {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == ::geteuid();
-}
+bool is_same_user(int socket) noexcept { return peer_user(socket) == ::geteuid(); }
 
 [[noreturn]] void throw_for_lack_of_descriptor() {
   throw failure(CORBEL_NO_MEMORY, "there is no file descriptor left to reach another locale");
