@@ -16,6 +16,13 @@
 #include <cstring>
 #include <initializer_list>
 
+// The build gives these paths. clang-tidy reads the file without it.
+#if !defined(QEMU)
+#define QEMU "qemu-aarch64"
+#define SYSROOT "/"
+#define SHIM "libqemu_shim.so"
+#endif
+
 namespace {
 
 using words = char* const*;
