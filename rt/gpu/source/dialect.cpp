@@ -1,3 +1,4 @@
+// What an entry function's text takes for granted, in the words of CUDA and of OpenCL.
 #include "rt/gpu/source/entry.hpp"
 
 namespace corbel::rt::gpu {
