@@ -87,8 +87,8 @@ void assign_section(dice& roll, matrix& to, matrix& from) {
   const corbel::strided<2> source = any_section(roll, from, counts);
   corbel::on(roll.locale(),
              [written = to.items.slice(target), read = from.items.slice(source)] { corbel::assign(written, read); });
-  std::vector<word> moved;
-  for (index_t number = 0; number < counts[0] * counts[1]; ++number) moved.push_back(element(from, source, number));
+  std::vector<word> moved(static_cast<std::size_t>(counts[0] * counts[1]));
+  for (index_t number = 0; word & value : moved) value = element(from, source, number++);
   for (index_t number = 0; const word value : moved) element(to, target, number++) = value;
 }
 

@@ -33,8 +33,9 @@ bool plant_fault(std::string_view name) {
     ::open("/dev/null", O_RDONLY | O_CLOEXEC);
   } else if (name == "mappings") {
     // Shared ones are never merged.
-    for (int count = 0; count < 8; ++count)
-      static_cast<void>(::mmap(nullptr, 1, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+    for (int count = 0; count < 8; ++count) {
+      if (::mmap(nullptr, 1, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) == MAP_FAILED) throw std::bad_alloc();
+    }
   } else if (name == "threads") {
     for (int count = 0; count < 2; ++count) std::thread(::pause).detach();
   } else {
