@@ -6,6 +6,10 @@ pkg_check_modules(agent_libraries REQUIRED IMPORTED_TARGET GLOBAL libcrypto>=3 p
 find_library(CORBEL_GRPC_REFLECTION grpc++_reflection HINTS ${grpc_LIBRARY_DIRS} REQUIRED)
 find_program(CORBEL_PROTOC protoc REQUIRED)
 find_program(CORBEL_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
+# Without NDEBUG, a newer Abseil's headers call functions that its release builds lack.
+if(grpc_grpc++_VERSION VERSION_GREATER_EQUAL 1.60)
+  target_compile_definitions(PkgConfig::grpc INTERFACE NDEBUG)
+endif()
 
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 set(generated_sources "${generated}/agent.pb.cc" "${generated}/agent.grpc.pb.cc")
