@@ -1,5 +1,10 @@
 # The agent and its client, as two archives. Only corbel-watch and the tests link them, and only one needs gRPC.
 
+# Without NDEBUG, a newer Abseil's headers call functions that its release builds lack.
+if(grpc_grpc++_VERSION VERSION_GREATER_EQUAL 1.60)
+  target_compile_definitions(PkgConfig::grpc INTERFACE NDEBUG)
+endif()
+
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 set(generated_sources "${generated}/agent.pb.cc" "${generated}/agent.grpc.pb.cc")
 file(MAKE_DIRECTORY "${generated}")

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "rt/base/bytes.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/base/text.hpp"
 #include "rt/boot/sockets.hpp"
 
@@ -25,6 +26,8 @@ using last_word = std::array<char, 512>;
 
 // Reads until `received` has `size` bytes. Returns 0 then, EAGAIN if more may come, and otherwise why none will.
 int fill(int socket, std::string& received, std::size_t size) {
+  // First, since a lack of memory after a read would lose its bytes.
+  received.reserve(size);
   while (received.size() < size) {
     last_word buffer;
     const ssize_t got = ::recv(socket, buffer.data(), size - received.size(), 0);
@@ -105,11 +108,14 @@ std::optional<loss> lifelines::listen_to(line& neighbour) const {
   const int state = fill(neighbour.socket.get(), neighbour.received, sizeof(last_word));
   if (state == EAGAIN) return std::nullopt;
   neighbour.socket.reset();
-  if (state == ECONNRESET) return loss{job_.name_of(neighbour.peer) + " died without calling corbel_finalize"};
-  if (state != 0) return loss{job_.link_is_down(neighbour.peer)};
-  const std::string_view cause = std::string_view(neighbour.received).substr(0, neighbour.received.find('\0'));
-  if (cause.empty()) return std::nullopt;
-  return loss{printable(cause), false};
+  // With the socket closed, nothing else would tell of this again.
+  return insist("there is no memory to tell of a lost locale", [&]() -> std::optional<loss> {
+    if (state == ECONNRESET) return loss{job_.name_of(neighbour.peer) + " died without calling corbel_finalize"};
+    if (state != 0) return loss{job_.link_is_down(neighbour.peer)};
+    const std::string_view cause = std::string_view(neighbour.received).substr(0, neighbour.received.find('\0'));
+    if (cause.empty()) return std::nullopt;
+    return loss{printable(cause), false};
+  });
 }
 
 std::optional<loss> lifelines::serve() {

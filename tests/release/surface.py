@@ -88,8 +88,8 @@ def of_command() -> set[str]:
 
 
 def of_manual() -> set[str]:
-    """Other tests hold these two tables to the product."""
-    variables = re.findall(r"`(CORBEL_[A-Z_]+)", (SOURCE / "docs/running.md").read_text().split("## Exit status")[0])
+    """Other tests hold these two lists to the product."""
+    variables = re.findall(r"CORBEL_[A-Z_]+", (SOURCE / "cli/corbel.1.in").read_text())
     series = (SOURCE / "docs/agent-service.md").read_text().split("| Series, after")[1].split("\n\n")[0]
     return {f"variable {name}" for name in variables} | {
         f"metric {name}" for row in series.splitlines()[2:] for name in re.findall(r"`(\w+)`", row.split("|")[1])}
@@ -125,7 +125,7 @@ def record(folder: Path) -> None:
         c_abi.record(SOURCE / "include", Path(name), folder / "libcorbel.abi")
         lines = promises(Path(name))
     # Whether these lists have rows, and so fields, depends on timing.
-    by_chance = re.compile(r"json (top\.busiest_sites|tasks\.\w+)\[\].")
+    by_chance = re.compile(r"json (top\.busiest_sites|comm\.rates\.\w+|tasks\.\w+)\[\].")
     typed = {line.rsplit(" ", 1)[0] for line in lines if line.startswith("json ")}
     kept = sorted(line for line in lines if not by_chance.match(line) and line not in typed)
     (folder / "surface.txt").write_text("".join(line + "\n" for line in kept))
