@@ -372,7 +372,7 @@ TEST_F(watching, bad_arguments_are_refused_with_the_reason) {
   expect_failure(corbel({"agent", "--listen", scratch.path() + "/no/a.sock"}), 1, "directory does not exist");
   expect_failure(corbel({"agent", "--exit-when-idle", "soon"}), 2, "whole number");
   expect_failure(corbel({"leaks", "--job", ""}), 2, "--job is empty");
-  expect_failure(corbel({"leaks", "--jsno"}), 2, "corbel leaks --help");
+  expect_failure(corbel({"leaks", "--jsno"}), 2, "Did you mean --json?");
 
   const std::string precious = scratch.write("notes", "mine");
   expect_failure(corbel({"agent", "--listen", precious}), 1, "is not a socket");

@@ -8,7 +8,8 @@ add_executable(parser_fuzzer main.cpp mutations.cpp ${targets} "${PROJECT_SOURCE
 target_link_libraries(parser_fuzzer PRIVATE corbel_linter corbel_report corbel_test_process ${CMAKE_DL_LIBS})
 target_compile_options(parser_fuzzer PRIVATE -O0)
 set_property(SOURCE agent_targets.cpp PROPERTY COMPILE_DEFINITIONS "HAS_AGENT=$<BOOL:${CORBEL_BUILD_AGENT}>")
-set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "IS_SANITIZED=$<BOOL:${CORBEL_SANITIZE}>"
+string(COMPARE NOTEQUAL "${CORBEL_SANITIZE}" "" is_sanitized)
+set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "IS_SANITIZED=${is_sanitized}"
                                                           CORBEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 if(CORBEL_BUILD_AGENT)
   target_link_libraries(parser_fuzzer PRIVATE corbel_views)
