@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <grp.h>
+#include <grpcpp/version_info.h>
 #include <malloc.h>
 #include <poll.h>
 #include <spawn.h>
@@ -121,9 +122,20 @@ void announce(const server_options& options) {
   rt::write_to_stderr(lines);
 }
 
+// The service knows a local caller by the name "fd:N" of its connection. With this experiment, a newer gRPC gives the
+// socket's address instead, which tells nothing, and every such caller is refused. Before gRPC starts.
+void keep_names_of_connections() {
+#if GRPC_CPP_VERSION_MINOR >= 65
+  const char* const chosen = std::getenv("GRPC_EXPERIMENTS");
+  const std::string all = fmt::format("{},-event_engine_for_all_other_endpoints", chosen != nullptr ? chosen : "");
+  ::setenv("GRPC_EXPERIMENTS", all.c_str() + (all.front() == ',' ? 1 : 0), 1);
+#endif
+}
+
 }  // namespace
 
 void serve(server_options options) {
+  keep_names_of_connections();
   const rt::unique_fd signals = open_stop_signals();
   // Or each of gRPC's threads would keep an arena as large as the largest answer that it has made.
   ::mallopt(M_ARENA_MAX, 1);

@@ -12,6 +12,8 @@ set(CTEST_CUSTOM_TESTS_IGNORE
   task_process.Overflow.IsNotBlamedForAnotherFault
   # The host's shell cannot start the program.
   task_process.Overflow.OfTheMainTaskNamesUlimit
+  # The host's strip cannot read it.
+  leak_stacks.stacks_mode.stripped_code_shows_module_and_offset
   # AddressSanitizer refuses to start behind qemu_shim, and ThreadSanitizer starts the program anew by a raw execve.
   heap_test.address_sanitizer.sees_mistakes_in_blocks
   heap_test.address_sanitizer.accepts_correct_use
