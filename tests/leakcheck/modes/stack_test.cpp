@@ -200,6 +200,8 @@ std::set<stack_id> seen;
   if (left == 0) {
     compare_with_memo();
   } else if ((turns >> left & 1U) != 0) {
+    // On both sides, or a compiler would make one call of the two.
+    asm volatile("nop");
     take_path(turns, left - 1);
     asm volatile("nop");
   } else {
