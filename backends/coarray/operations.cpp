@@ -105,7 +105,8 @@ void call_once(const operation& of, std::byte* result, const std::byte* left, co
   reinterpret_cast<text_function>(of.user.function)(result, length, first, second, length, length);
 }
 
-corbel_status call_for_memory(void* context, void* left, const void* right, std::size_t count) noexcept {
+[[maybe_unused]] corbel_status call_for_memory(void* context, void* left, const void* right,
+                                               std::size_t count) noexcept {
   const operation& of = *static_cast<const operation*>(context);
   try {
     const plain_buffer result = make_buffer(1, of.format.bytes);
@@ -120,7 +121,7 @@ corbel_status call_for_memory(void* context, void* left, const void* right, std:
   }
 }
 
-corbel_combine_fn caller_for_derived(const operation& of) {
+corbel_combine_fn caller_for_derived([[maybe_unused]] const operation& of) {
 #if defined(__x86_64__)
   // A smaller result comes back in registers, which depend on the types of its components.
   if (of.format.bytes > 16 && (of.user.flags & arguments_by_value) == 0) return call_for_memory;
