@@ -26,9 +26,9 @@ inline std::atomic<std::uint64_t>& site_cache_entry(std::uintptr_t address) noex
   const corbel_site found = corbel_site_at(location.file_name(), location.line(), "");
   const auto address = std::bit_cast<std::uintptr_t>(location);
   const auto number = std::bit_cast<std::uintptr_t>(found);
-  // Relaxed, here and on reading: the entry is complete in itself.
+  // Release: the site's record is there before its number. A reader is relaxed, since it finds that by the number.
   if (address >> 48U == 0 && number >> 16U == 0) {
-    site_cache_entry(address).store(address << 16U | number, std::memory_order_relaxed);
+    site_cache_entry(address).store(address << 16U | number, std::memory_order_release);
   }
   return found;
 }
