@@ -69,7 +69,7 @@ class client::links {
         if (!connect(all_[to], said.unreachable)) continue;
         call& made = calls.emplace_back();
         made.to = to;
-        made.response = google::protobuf::Arena::CreateMessage<Response>(&responses);
+        made.response = Response::default_instance().New(&responses);
         prepare(made.context, all_[to]);
         made.reader = (*all_[to].stub.*start)(&made.context, request, &queue);
         made.reader->Finish(made.response, &made.status, &made);

@@ -7,7 +7,13 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
+#include <grpcpp/version_info.h>
 #include <sys/stat.h>
+
+// Since then gRPC logs through Abseil.
+#if GRPC_CPP_VERSION_MINOR >= 65
+#include <absl/log/globals.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -298,7 +304,12 @@ std::size_t service::connections_of(uid_t user) const { return handlers_->connec
 steady_clock::duration service::idle_time() const noexcept { return handlers_->idle_time(); }
 
 void silence_grpc() {
-  if (std::getenv("GRPC_VERBOSITY") == nullptr) ::gpr_set_log_function([](gpr_log_func_args* /*unheard*/) {});
+  if (std::getenv("GRPC_VERBOSITY") != nullptr) return;
+#if GRPC_CPP_VERSION_MINOR >= 65
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
+#else
+  ::gpr_set_log_function([](gpr_log_func_args* /*unheard*/) {});
+#endif
 }
 
 }  // namespace corbel::agent

@@ -217,10 +217,10 @@ void require(bool holds, const char* what) {
     for (int turn = 0; turn < 1000; ++turn) asm volatile("");
     return;
   }
-#define PLACE(number)                  \
-  if (choices % 8 == (number)) {       \
-    interpret(depth - 1, choices / 8); \
-    asm volatile("nop # " #number);    \
+#define PLACE(number)                      \
+  if (choices % 8 == (number)) {           \
+    interpret(depth - 1, choices / 8);     \
+    asm volatile("nop /* " #number " */"); \
   }
   PLACE(0) PLACE(1) PLACE(2) PLACE(3) PLACE(4) PLACE(5) PLACE(6) PLACE(7)
 }

@@ -17,16 +17,16 @@ CORBEL_API corbel_site corbel_site_at(const char* file, uint32_t line, const cha
 CORBEL_API corbel_site corbel_site_named(corbel_site site, const char* name) CORBEL_NOEXCEPT;
 
 /* The site of the line on which it is written, looked up once. For use inside a function. */
-#define CORBEL_SITE                                                                                    \
-  __extension__({                                                                                      \
-    static corbel_site corbel_cached_site_;                                                            \
-    /* Relaxed: every thread would store the same handle, and a handle is a number, not an address. */ \
-    corbel_site corbel_site_ = __atomic_load_n(&corbel_cached_site_, __ATOMIC_RELAXED);                \
-    if (__builtin_expect(!corbel_site_, 0)) {                                                          \
-      corbel_site_ = corbel_site_at(__FILE__, __LINE__, "");                                           \
-      __atomic_store_n(&corbel_cached_site_, corbel_site_, __ATOMIC_RELAXED);                          \
-    }                                                                                                  \
-    corbel_site_;                                                                                      \
+#define CORBEL_SITE                                                                                   \
+  __extension__({                                                                                     \
+    static corbel_site corbel_cached_site_;                                                           \
+    /* Release, so that the record precedes its handle. Relaxed, since that record is found by it. */ \
+    corbel_site corbel_site_ = __atomic_load_n(&corbel_cached_site_, __ATOMIC_RELAXED);               \
+    if (__builtin_expect(!corbel_site_, 0)) {                                                         \
+      corbel_site_ = corbel_site_at(__FILE__, __LINE__, "");                                          \
+      __atomic_store_n(&corbel_cached_site_, corbel_site_, __ATOMIC_RELEASE);                         \
+    }                                                                                                 \
+    corbel_site_;                                                                                     \
   })
 
 #endif
