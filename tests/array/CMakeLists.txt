@@ -2,6 +2,8 @@
 corbel_job_test(arrays DISTRIBUTED OPTIONS --memory-limit 256M
                 SOURCES array_test.cpp checked_view_test.cpp distribution_test.cpp element_test.cpp halo_test.cpp
                         fast_path_test.cpp slice_test.cpp)
+# It sets a macro before the headers.
+set_source_files_properties(checked_view_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 find_package(rapidcheck REQUIRED)
 corbel_job_test(random_arrays DISTRIBUTED SOURCES property_test.cpp)
