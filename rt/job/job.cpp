@@ -90,17 +90,18 @@ void keep_last_error() noexcept {
 class last_deed {
  public:
   template <class Detail>
-  last_deed(fmt::format_string<const Detail&> deed, const Detail& detail) noexcept
-      : preface_(fmt::format_to_n(text_.data(), text_.size(), "locale {} ", process.locale).size),
-        size_(preface_ + fmt::format_to_n(&text_[preface_], text_.size() - preface_, deed, detail).size) {}
+  last_deed(fmt::format_string<const Detail&> deed, const Detail& detail) noexcept {
+    preface_ = fmt::format_to_n(text_.data(), text_.size(), "locale {} ", process.locale).size;
+    size_ = preface_ + fmt::format_to_n(&text_[preface_], text_.size() - preface_, deed, detail).size;
+  }
 
   [[nodiscard]] std::string_view with_locale() const noexcept { return {text_.data(), std::min(size_, text_.size())}; }
   [[nodiscard]] std::string_view alone() const noexcept { return with_locale().substr(preface_); }
 
  private:
   std::array<char, 1024> text_{};
-  std::size_t preface_;
-  std::size_t size_;
+  std::size_t preface_ = 0;
+  std::size_t size_ = 0;
 };
 
 void wind_up(int status) {

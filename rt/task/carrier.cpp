@@ -84,6 +84,7 @@ void disown_thread(carrier* adopted) noexcept {
 }
 
 carrier* make_carrier(worker& home, void (*body)(worker&) noexcept) noexcept {
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `insist` handles it
   auto* const made = insist("there is no memory for another blocked task", [] { return new fiber_carrier; });
   made->home = &home;
   made->memory = acquire_stack();

@@ -195,6 +195,7 @@ void add_submitted(const descriptor& task) noexcept {
   insist("there is no memory to queue a task from another locale", [&] {
     const std::lock_guard hold(submitted.lock);
     sanitizer::acquire(&submitted);
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `insist` handles it
     if (submitted.tasks == nullptr) submitted.tasks = new std::deque<descriptor>;
     submitted.tasks->push_back(task);
     submitted.has_task.store(true, std::memory_order_relaxed);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cassert>
 
 #include "rt/comm/access/own_memory.hpp"
 #include "rt/comm/access/rma.hpp"
@@ -68,8 +69,10 @@ class batch_runner {
         return each_access(form, records, size, true,
                            [size](std::byte* target, const char* data, char*) { store_item(target, data, size); });
       case run_kind::get:
-        return each_access(form, records, 0, false,
-                           [size](std::byte* source, const char*, char* result) { get_mapped(result, source, size); });
+        return each_access(form, records, 0, false, [size](std::byte* source, const char*, char* result) {
+          assert(result != nullptr);
+          get_mapped(result, source, size);
+        });
       case run_kind::atomic:
       case run_kind::fetch:
         return run_atomics(form, records);
