@@ -1,7 +1,7 @@
 corbel_plain_test(gpu_loop_parts CORE SOURCES parts_test.cpp)
 add_dependencies(gpu_tests gpu_loop_parts)
 
-add_executable(gpu_loops kernel_loop_test.cpp hybrid_test.cpp full_test.cpp)
+add_executable(gpu_loops kernel_loop_test.cpp launch_test.cpp hybrid_test.cpp full_test.cpp)
 target_include_directories(gpu_loops PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(gpu_loops PRIVATE Corbel::gtest GTest::gmock Threads::Threads)
 set_source_files_properties(hybrid_test.cpp PROPERTIES COMPILE_DEFINITIONS CORBEL_CHECK_VIEWS=1)
