@@ -149,6 +149,7 @@ compile_lock::compile_lock(const kernel_cache& cache, const std::string& digest,
     if (!file) cache.refuse_write();
     while (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
       if (errno != EWOULDBLOCK || clock::now() >= deadline) return;
+      has_waited_ = true;
       if (pollfd watched{stop, POLLIN, 0}; ::poll(&watched, 1, 10) > 0) throw job_ended();
     }
     // The last holder removed the file before it let go. Those that waited on that one start again with a new one.

@@ -49,8 +49,9 @@ class kernel_cache {
   bool is_read_only_ = false;
 };
 
-// The right to compile a variant. It only saves work: where it cannot be had, as on a file system without locks or from
-// a process that has been stopped, several compile, and each renames a whole entry into place.
+// The right to compile a variant. For a kernel of the workers it only saves work: where it cannot be had, as on a file
+// system without locks or from a process that has been stopped, several compile, and each renames a whole entry into
+// place.
 class compile_lock {
  public:
   // Waits for it. Throws job_ended if `stop` becomes readable first.
@@ -59,9 +60,13 @@ class compile_lock {
   compile_lock& operator=(const compile_lock&) = delete;
   ~compile_lock();
 
+  // Whether another had it first.
+  [[nodiscard]] bool has_waited() const noexcept { return has_waited_; }
+
  private:
   std::string path_;
   unique_fd held_;
+  bool has_waited_ = false;
 };
 
 // A new directory in the cache, which goes with all that is in it.

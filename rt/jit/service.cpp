@@ -9,9 +9,11 @@
 #include <thread>
 
 #include "rt/base/error.hpp"
+#include "rt/base/log.hpp"
 #include "rt/base/thread.hpp"
 #include "rt/jit/build.hpp"
 #include "rt/jit/child.hpp"
+#include "rt/jit/entry.hpp"
 #include "rt/jit/lifecycle.hpp"
 #include "rt/jit/warning.hpp"
 #include "rt/task/pool.hpp"
@@ -142,6 +144,17 @@ void wait_if_asked_to(const variant& wanted, const kernel_form& form) noexcept {
   // If there is no thread to wait on, the general version runs.
   corbel_blocking(wait, const_cast<variant*>(&wanted),
                   corbel_site_at(form.file.c_str(), form.line, "compiling a kernel"));
+}
+
+void compile_after_the_first(std::string_view key, const std::function<void()>& compile) {
+  std::optional<kernel_cache> cache;
+  std::optional<compile_lock> alone;
+  try {
+    if (alone.emplace(cache.emplace(the_service().chosen), digest_of(key), -1).has_waited()) alone.reset();
+  } catch (const std::exception& problem) {
+    log_debug(problem.what());
+  }
+  compile();
 }
 
 void warn(std::string_view subject, std::string_view text) noexcept { warn_once(the_service().job, subject, text); }

@@ -51,6 +51,16 @@ source_choices choices_for(const device& on, const jit::kernel_form& form, const
   return chosen;
 }
 
+// What a driver's own cache goes by. The same kernel may come from different lines.
+std::string key_in_drivers_cache(const device& on, bool is_exact, std::string_view source) {
+  std::string key = fmt::format("{} {}\n", on.driver->traits().name, is_exact);
+  for (std::size_t at = 0, end = 0; at < source.size(); at = end + 1) {
+    end = std::min(source.find('\n', at), source.size());
+    if (const std::string_view line = source.substr(at, end - at); !line.starts_with("#line ")) key += line;
+  }
+  return key;
+}
+
 void compile(variant& into, device& on, site_id site) {
   const jit::kernel_form& form = *into.form;
   const std::string source = source_for(form, *into.choices);
@@ -58,7 +68,12 @@ void compile(variant& into, device& on, site_id site) {
   const auto before = std::chrono::steady_clock::now();
   try {
     const auto wanted = std::span(names).first(into.choices->accumulators.empty() ? 1 : 2);
-    on_spare_thread([&] { into.functions = on.driver->compile(source, into.choices->is_exact, wanted); }, site);
+    const auto build = [&] { into.functions = on.driver->compile(source, into.choices->is_exact, wanted); };
+    // PoCL replaces a file of its cache by removing it first, so processes that compile a new kernel at once may fail.
+    const auto build_in_turn = [&] {
+      jit::compile_after_the_first(key_in_drivers_cache(on, into.choices->is_exact, source), build);
+    };
+    into.choices->backend == CORBEL_OPENCL ? on_spare_thread(build_in_turn, site) : on_spare_thread(build, site);
   } catch (const failure& problem) {
     std::string log;
     for (const char letter : trimmed(problem.what())) log += letter == '\n' ? "\n  " : std::string(1, letter);

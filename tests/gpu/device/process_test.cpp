@@ -22,6 +22,7 @@ std::string backend() {
 command scene(const std::string& name, const std::string& options = "-n 1", const std::string& gpus = backend()) {
   command job = corbel_with("run --gpus " + gpus + " " + options);
   job.env["POCL_CACHE_DIR"] = CORBEL_POCL_CACHE;
+  job.env["CORBEL_JIT_CACHE"] = CORBEL_POCL_CACHE "-kernels";
   job.argv.insert(job.argv.end(), {CORBEL_TEST_BIN "/gpu_scenes", name});
   return job;
 }
@@ -37,6 +38,18 @@ command uncached(command plain) { return with(std::move(plain), "POCL_KERNEL_CAC
 // Neither back end finds a device, whatever is installed.
 command without_devices(command plain) {
   return with(with(std::move(plain), "OCL_ICD_VENDORS", "/nonexistent/"), "CUDA_VISIBLE_DEVICES", "");
+}
+
+TEST(SharedCache, OnlyOneOfAHostsLocalesWritesANewKernel) {
+  const scratch_dir folder;
+  command job = scene("everywhere", "-n 3 --workers 1 --jit off", "opencl");
+  job.env["POCL_CACHE_DIR"] = folder.path() + "/driver";
+  job.env["CORBEL_JIT_CACHE"] = folder.path() + "/kernels";
+  job.env["POCL_DEBUG"] = "llvm";
+  const outcome ended = run(job);
+  EXPECT_EQ(ended.status, 0);
+  if (!std::filesystem::exists(folder.path() + "/driver")) GTEST_SKIP() << "the driver is not PoCL";
+  EXPECT_THAT(split(ended.err, '\n'), testing::Contains(HasSubstr("Writing program.bc")).Times(1));
 }
 
 TEST(NoDevice, IsNoErrorUntilMemoryIsAskedFor) {

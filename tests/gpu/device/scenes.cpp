@@ -125,6 +125,12 @@ void loop_for_a_while() {
   }
 }
 
+void loop_everywhere() {
+  corbel::array<double> field{corbel::block(corbel::range(0, 300)), "field"};
+  corbel::forall(field.domain(), corbel::cpu_share(0), corbel::with(corbel::inout(field)),
+                 CORBEL_KERNEL((index_t i, auto x) { x(i) += 1; }));
+}
+
 // Waits for a stream that is held up until the input ends.
 void wait_for_input() {
   corbel::array<int> field{corbel::range(0, 1000), "field"};
@@ -159,6 +165,7 @@ int main(int count, char** arguments) {
       {"exit", exit_while_launching},
       {"copy", copy_for_a_while},
       {"loop", loop_for_a_while},
+      {"everywhere", loop_everywhere},
       {"wait", wait_for_input},
       {"loaded", [] {
          std::printf("%d\n", ::dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_NOLOAD) != nullptr ||
