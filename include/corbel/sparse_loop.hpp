@@ -28,7 +28,7 @@ class pinned_view {
 
  public:
   pinned_view(const Ref& items, site where)
-      : pin_(part::pin_of(items.parts().local(in, where).data())), view_(items.local(intent<Intent>(), where)) {}
+      : pin_(part::pin_of(items.parts().local(in, where).data(), where)), view_(items.local(intent<Intent>(), where)) {}
   const auto& item() noexcept { return view_; }
 
  private:
@@ -83,7 +83,7 @@ struct sparse_loop {
     const auto walk_part = [body](index_t locale, const auto& parts, site here, const auto*... own) {
       using leading = decltype(std::tuple_cat(index_arguments<R>(), std::declval<std::tuple<T&>>()));
       detail::require_accumulators_by_reference<Body, leading, std::remove_cvref_t<decltype(*own)>...>();
-      parts(locale).pinned([&](index_t count, const auto& lists, T* values) {
+      parts(locale).pinned(here, [&](index_t count, const auto& lists, T* values) {
         const auto visit = [&body, lists, values](index_t number, auto&... states) {
           body(index_t{lists[D][number]}..., values[number], states...);
         };

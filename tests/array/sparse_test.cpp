@@ -199,7 +199,10 @@ TEST(SparseDeathTest, EndingItsScopeUnderALoopThatHasItsViewEndsTheJob) {
       running.wait();
     });
   };
-  EXPECT_DEATH(misuse(), "scope of array \"ragged\" ended under a running loop");
+  EXPECT_DEATH(misuse(),
+               "array \"ragged\": its scope ended while a loop was using it\n"
+               "  created at .*sparse_test.cpp:[0-9]+, used at .*sparse_test.cpp:" +
+                   std::to_string(__LINE__ - 11));
 }
 
 TEST(Sparse, AddingUnderItsOwnLoopIsAnError) {

@@ -56,10 +56,13 @@ class sparse_part {
   ~sparse_part() {
     const std::lock_guard hold(mutex_);
     if (loops_ == 0) return;
-    std::fprintf(stderr,
-                 "corbel: locale %d: the scope of array \"%s\" ended under a running loop\n"
-                 "  A ref does not keep an array alive. Join the task before the array's scope ends.\n",
-                 corbel_here(), name_.c_str());
+    // The holder can no longer be named, so an empty array of the same name and line stands in for it.
+    corbel_array stand_in{};
+    constexpr corbel_range none{0, 0};
+    corbel_array_create_local(&stand_in, 1, &none, 1, nullptr, made_at_.named(name_.c_str()).handle());
+    corbel_array_fail(stand_in, CORBEL_BAD_STATE, "its scope ended while a loop was using it",
+                      "Join the task that uses it before the array's scope ends.", first_loop_);
+    std::fprintf(stderr, "corbel: locale %d: %s\n", corbel_here(), corbel_last_error()->message);
     std::abort();
   }
 
@@ -130,20 +133,25 @@ class sparse_part {
   }
 
   struct unpin {
-    void operator()(const sparse_part* part) const { part->count_loops(-1); }
+    void operator()(const sparse_part* part) const {
+      const std::lock_guard hold(part->mutex_);
+      --part->loops_;
+    }
   };
   // New indices are refused while one exists.
   using pin = std::unique_ptr<const sparse_part, unpin>;
 
-  static pin pin_of(const sparse_part* part) {
-    if (part != nullptr) part->count_loops(1);
+  static pin pin_of(const sparse_part* part, site where) {
+    if (part == nullptr) return nullptr;
+    const std::lock_guard hold(part->mutex_);
+    if (part->loops_++ == 0) part->first_loop_ = where.handle();
     return pin(part);
   }
 
   // Calls `walk(count, indices, values)` under a pin.
   template <class Walk>
-  void pinned(const Walk& walk) const {
-    const pin held = pin_of(this);
+  void pinned(site where, const Walk& walk) const {
+    const pin held = pin_of(this, where);
     walk(stored_.count, stored_.indices, stored_.values);
   }
 
@@ -179,11 +187,6 @@ class sparse_part {
     T* values = nullptr;
   };
 
-  void count_loops(int more) const {
-    const std::lock_guard hold(mutex_);
-    loops_ += more;
-  }
-
   // The element's number, or -1.
   [[nodiscard]] index_t find(const point<R>& at) const noexcept {
     range among{0, stored_.count};
@@ -213,6 +216,7 @@ class sparse_part {
   // Under `mutex_`. While `loops_` is not zero, `stored_` keeps its indices and addresses.
   mutable mutex mutex_;
   mutable int loops_ = 0;
+  mutable corbel_site first_loop_ = nullptr;
   elements stored_;
   array<index_t> row_starts_;
 };
