@@ -17,11 +17,13 @@ concept dense_indices = std::is_same_v<Indices, dense<rank_of_set<Indices>>> || 
 template <class Kernel, class Indices, class... Items>
 using launch_of = gpu_call<Kernel, rank_of_set<Indices>, std::remove_cvref_t<Items>...>;
 
-template <class Call, class Indices>
-void start_launch(Call& call, const gpu_stream& on, const Indices& indices, site where) {
+template <class Kernel, std::size_t R, class... Items, class Indices>
+void start_launch(gpu_call<Kernel, R, Items...>& call, const gpu_stream& on, const Indices& indices, site where) {
+  detail::require_accumulators_by_reference<Kernel, index_arguments<R>, Items...>();
   corbel_chunk chunk{{}, 1, 0};
-  std::ranges::copy(detail::to_c(box<rank_of_set<Indices>>(indices)), chunk.indices);
-  check(corbel_gpu_start_kernel(on.handle(), Call::kernel(), &chunk, call.addresses().data(), where.handle()));
+  std::ranges::copy(detail::to_c(box<R>(indices)), chunk.indices);
+  check(corbel_gpu_start_kernel(on.handle(), gpu_call<Kernel, R, Items...>::kernel(), &chunk, call.addresses().data(),
+                                where.handle()));
 }
 
 }  // namespace detail

@@ -44,8 +44,14 @@ struct function_body {
 template <class Result, class... Parameters>
 function_body<Parameters...> as_class(Result (*body)(Parameters...));
 template <class Body>
-  requires std::is_class_v<Body>
+  requires(std::is_class_v<Body> && !std::is_final_v<Body>)
 Body as_class(const Body& body);
+// Nothing can be derived from a final class, so only one with a single, plain call operator is checked.
+template <class Result, class Body, class... Parameters>
+function_body<Parameters...> as_class(Result (Body::*call)(Parameters...) const);
+template <class Body>
+  requires std::is_final_v<Body>
+auto as_class(const Body& body) -> decltype(detail::as_class(&Body::operator()));
 
 struct any_argument {
   any_argument(const auto& /*given*/) noexcept {}
@@ -81,7 +87,7 @@ constexpr bool copies_an_accumulator(const std::tuple<Leading...>* /*types*/,
 // `Leading` is a tuple of the arguments before the items.
 template <class Body, class Leading, class... Items>
 constexpr void require_accumulators_by_reference() noexcept {
-  if constexpr ((is_reduction<Items> || ...) && !std::is_final_v<Body>) {
+  if constexpr ((is_reduction<Items> || ...) && requires(const Body& given) { detail::as_class(given); }) {
     using body = decltype(detail::as_class(std::declval<const Body&>()));
     static_assert(!detail::copies_an_accumulator<body, Items...>(static_cast<const Leading*>(nullptr),
                                                                  std::index_sequence_for<Items...>()),
