@@ -18,8 +18,8 @@ class channel : detail::pinned {
   channel() = default;
   // Senders wait while it holds that many.
   explicit channel(std::integral auto capacity)
-      : capacity_(
-            detail::checked_count(static_cast<std::int64_t>(capacity), 1, "a channel must hold at least one value")) {}
+      : capacity_(detail::checked_count(static_cast<std::int64_t>(capacity), 1,
+                                        "a channel's capacity is from 1 to 2^63 - 1. For no limit, give none.")) {}
 
   // Each returns false if the channel is closed, or stayed full; `value` has then not been moved from.
   template <class Value = T>

@@ -180,6 +180,11 @@ TEST(Channel, DeliversEachValueOnceAndInItsSendersOrder) {
   EXPECT_EQ(received, 3 * rounds);
 }
 
+TEST(Channel, RefusesACapacityThatHasWrappedRound) {
+  EXPECT_THROW(corbel::channel<int>{SIZE_MAX}, corbel::error);
+  EXPECT_THROW(corbel::channel<int>{0}, corbel::error);
+}
+
 TEST(Channel, LosesNoValueThatItRefuses) {
   corbel::channel<std::unique_ptr<int>> values(1);
   EXPECT_FALSE(values.try_receive());
