@@ -130,11 +130,15 @@ class encoder {
     if (bytes <= small_.size() && size_ <= small_.size() - bytes) {
       std::memcpy(small_.data() + size_, data, bytes);
     } else {
-      if (size_ <= small_.size()) large_.assign(small_.data(), small_.data() + size_);
-      const auto* const first = static_cast<const unsigned char*>(data);
-      large_.insert(large_.end(), first, first + bytes);
+      append_to_large(static_cast<const unsigned char*>(data), bytes);
     }
     size_ += bytes;
+  }
+
+  // Where this is inlined, GCC 12 at -O3 warns of overflows that cannot happen.
+  [[gnu::noinline]] void append_to_large(const unsigned char* first, std::size_t bytes) {
+    if (size_ <= small_.size()) large_.assign(small_.data(), small_.data() + size_);
+    large_.insert(large_.end(), first, first + bytes);
   }
 
   // All the bytes are in `small_` for as long as they fit, and then all are in `large_`.
