@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -23,12 +22,12 @@
 #include "rt/base/shortage.hpp"
 #include "rt/base/spelling.hpp"
 #include "rt/base/text.hpp"
-#include "rt/base/thread.hpp"
 #include "rt/boot/membership.hpp"
 #include "rt/comm/comm.hpp"
 #include "rt/gpu/lifecycle.hpp"
 #include "rt/jit/lifecycle.hpp"
 #include "rt/job/checker.hpp"
+#include "rt/job/exits.hpp"
 #include "rt/job/final_report.hpp"
 #include "rt/job/profile_answer.hpp"
 #include "rt/job/task_answer.hpp"
@@ -54,7 +53,6 @@ struct job_state {
   std::unique_ptr<topology> machine;
   options in_force;
   leakcheck::policy leaks;  // on locale 0
-  bool exit_for_leaks = false;
 };
 
 // Never destroyed: the program may call exit while the runtime's threads use it. A start without memory needs it too.
@@ -79,76 +77,6 @@ void detach_forked_child() noexcept {
   telemetry::detach_page();
   detach_undertaker();
   state().membership->detach();
-}
-
-// Corbel cannot know whether this is why the program stops. It is shown only if the program then fails.
-void keep_last_error() noexcept {
-  if (last_error != nullptr) telemetry::note_last_error(last_error->message());
-}
-
-// What a locale did that ends the job, as in "locale 2 aborted". It allocates nothing, since memory may be the cause.
-class last_deed {
- public:
-  template <class Detail>
-  last_deed(fmt::format_string<const Detail&> deed, const Detail& detail) noexcept {
-    preface_ = fmt::format_to_n(text_.data(), text_.size(), "locale {} ", process.locale).size;
-    size_ = preface_ + fmt::format_to_n(&text_[preface_], text_.size() - preface_, deed, detail).size;
-  }
-
-  [[nodiscard]] std::string_view with_locale() const noexcept { return {text_.data(), std::min(size_, text_.size())}; }
-  [[nodiscard]] std::string_view alone() const noexcept { return with_locale().substr(preface_); }
-
- private:
-  std::array<char, 1024> text_{};
-  std::size_t preface_ = 0;
-  std::size_t size_ = 0;
-};
-
-void wind_up(int status) {
-  hurry_profile_answers();
-  jit::stop();
-  leakcheck::leave_remains_to_launcher();
-  if (is_running()) keep_last_error();
-  rescue_whole_profile();
-  telemetry::note_exit(status);
-  const last_deed deed("exited with status {} without calling corbel_finalize", status);
-  // First, since a launcher may kill the others once they have heard.
-  if (call_undertaker(deed.with_locale())) state().exit_for_leaks = true;
-  state().membership->abandon(deed.alone());
-}
-
-// Both are sequentially consistent, since they are off any hot path.
-constinit std::atomic<pid_t> first_to_exit{0};
-constinit std::atomic<std::uint32_t> is_wound_up{0};
-
-// The first thread to come does it. Any other waits for that, since it would go on to end the process.
-void wind_up_once(int status) {
-  if (pid_t first = 0; first_to_exit.compare_exchange_strong(first, ::gettid())) {
-    wind_up(status);
-    is_wound_up = 1;
-    futex_wake(is_wound_up);
-  } else if (first != ::gettid()) {
-    // Bounded, since this thread may hold a lock that the first one needs.
-    const clock::time_point limit = clock::now() + std::chrono::minutes(1);
-    while (is_wound_up == 0 && clock::now() < limit) futex_wait(is_wound_up, 0, limit);
-  }
-}
-
-// A program that ignores what corbel_finalize found, and has no launcher to do it, still fails for its leaks.
-void at_exit(int status, void* /*unused*/) {
-  if (is_forked()) return;
-  wind_up_once(status);
-  // glibc lets a handler call exit: the remaining handlers run, and the last status counts.
-  if (status != 0 || !state().exit_for_leaks) return;
-  telemetry::note_exit(boot::leak_exit_status);
-  std::exit(boot::leak_exit_status);
-}
-
-// Threads that call exit at once share out the handlers, and one that finds none left ends the process. So there is one
-// for each worker, and some for the program's own threads.
-void catch_exits(std::size_t workers) noexcept {
-  constexpr std::size_t other_threads = 8;
-  for (std::size_t count = 0; count < workers + other_threads; ++count) ::on_exit(at_exit, nullptr);
 }
 
 mem::heap_config heap_for(const options& in_force, const placement& placed) {
@@ -200,7 +128,7 @@ void start(job_state& job) {
   const placement placed = place(job.machine->usable(), request);
   if (job.in_force.log == log_level::debug) log_start(who, placed);
 
-  catch_exits(placed.workers.size());
+  catch_exits(*job.membership, placed.workers.size());
   ::pthread_atfork(nullptr, nullptr, detach_forked_child);
   telemetry::open_page(who, static_cast<int>(placed.workers.size()));
   mem::start(heap_for(job.in_force, placed));
@@ -244,10 +172,7 @@ void advise_on_limits(corbel_status status) noexcept {
 }
 
 void give_up_start(job_state& job) noexcept {
-  const std::string_view why = last_error != nullptr ? last_error->message() : "out of memory";
-  const last_deed deed("cannot start: {}", why.substr(0, why.find('\n')));
-  call_undertaker(deed.with_locale());
-  if (job.membership) job.membership->abandon(deed.alone());
+  tell_of_failed_start(job.membership.get());
   stop_layers();
 }
 
@@ -285,7 +210,7 @@ void finish(job_state& job, void (*clean_up)(void*), void* context) {
     job.membership->finish(leaked);
     throw;
   }
-  job.exit_for_leaks = leaked && !job.membership->has_launcher();
+  if (leaked && !job.membership->has_launcher()) fail_for_leaks_at_exit();
   job.membership->finish(leaked);
 }
 
@@ -330,15 +255,6 @@ corbel_status corbel_finalize_with(void (*clean_up)(void* context), void* contex
     job::finish(job::state(), clean_up, context);
     return CORBEL_OK;
   });
-}
-
-void corbel_abort(int status) noexcept {
-  if (is_running()) {
-    job::keep_last_error();
-    job::call_undertaker(job::last_deed("aborted with status {}", status).with_locale(), true);
-    job::state().membership->abort(status);
-  }
-  std::exit(status);
 }
 
 int corbel_here() noexcept { return process.locale; }
