@@ -1,16 +1,16 @@
-// From the command's own place, so that an installation can be moved.
 #include "cli/libraries.hpp"
 
 #include <fmt/core.h>
 
 #include <filesystem>
 
+#include "cli/prefix.hpp"
 #include "rt/base/error.hpp"
 
 namespace corbel::cli {
 
 std::string folder_of_library(const char* file) {
-  const std::filesystem::path prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+  const std::filesystem::path prefix = install_prefix();
   // The second is the build tree's.
   for (const char* folder : {CORBEL_LIBDIR, "lib"}) {
     if (std::filesystem::exists(prefix / folder / file)) return (prefix / folder).lexically_normal();

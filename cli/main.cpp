@@ -14,6 +14,7 @@
 #include "cli/launch/launch.hpp"
 #include "cli/lint/lint.hpp"
 #include "cli/parse_error.hpp"
+#include "cli/prefix.hpp"
 #include "cli/report/command.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
@@ -83,8 +84,7 @@ std::string completion_script(const std::string& shell) {
 }
 
 [[noreturn]] void become_watch_program(char** argv) {
-  const std::filesystem::path bin = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  const std::filesystem::path program = bin.parent_path() / "libexec/corbel/corbel-watch";
+  const std::filesystem::path program = install_prefix() / "libexec/corbel/corbel-watch";
   ::execv(program.c_str(), argv);
   rt::throw_errno(
       fmt::format("`corbel {}` needs a Corbel that was built with its agent\n  {}", argv[1], program.string()));

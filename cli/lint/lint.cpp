@@ -18,6 +18,7 @@
 #include "cli/lint/output.hpp"
 #include "cli/lint/selection.hpp"
 #include "cli/lint/words.hpp"
+#include "cli/prefix.hpp"
 #include "rt/base/cgroup.hpp"
 #include "rt/base/error.hpp"
 #include "rt/base/file.hpp"
@@ -33,11 +34,6 @@ constexpr int warnings_status = 1;
 constexpr int unchecked_status = 2;
 // About what clang-query takes for a file that includes corbel.hpp, with room to spare.
 constexpr std::uint64_t memory_of_a_job = std::uint64_t{1} << 30;
-
-// From the command's own place, so that an installation can be moved.
-std::filesystem::path install_prefix() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-}
 
 std::filesystem::path folder_of_queries() {
   // The second is the build tree's.
