@@ -1,5 +1,5 @@
 # The general versions, the templates and the plain loops get all that rt/jit/compiler.cpp gives a kernel, so that the
-# values of the constants are the only difference.
+# values of the constants are the only difference. They lack -fno-tree-pre, which is for a table of constants alone.
 set(flags -O3 -march=native -ffp-contract=off -fno-math-errno)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # The second is for clang-tidy, which reads these commands.

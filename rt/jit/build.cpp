@@ -78,7 +78,7 @@ corbel_kernel_code builder::build(const kernel_form& form, const specialisation&
     code = load_if_current(made);
     if (code == nullptr) {
       repeat_failure(made);
-      code = compile(made);
+      code = compile(form, made);
       how = "compiled";
     }
   }
@@ -105,7 +105,7 @@ void builder::repeat_failure(const recipe& wanted) const {
     throw kernel_refused(record.substr(heading.size(), record.find(details_mark) - heading.size()));
 }
 
-corbel_kernel_code builder::compile(const recipe& wanted) const {
+corbel_kernel_code builder::compile(const kernel_form& form, const recipe& wanted) const {
   const work_directory work(cache_, wanted.digest);
   const std::string source = work.write("kernel.cpp", wanted.source);
   const std::string library = work.path() + "/kernel.so";
@@ -114,8 +114,15 @@ corbel_kernel_code builder::compile(const recipe& wanted) const {
   std::vector<std::string> words = wanted.command;
   words.insert(words.begin() + 1, {source, "-o", library, "-MD", "-MT", "kernel", "-MF", rule});
   child_outcome outcome = run_child({words, work.path(), compile_limit, stop_});
-
   std::optional<std::string> code = read_file(library);
+  if (outcome.complaint.empty() && code && form.is_exact_under(math_)) {
+    if (const auto flag = compiler_.flag_against_fusing(form, *code)) {
+      words.push_back(*flag);
+      outcome = run_child({words, work.path(), compile_limit, stop_});
+      code = read_file(library);
+    }
+  }
+
   const std::optional<std::string> listed = read_file(rule);
   if (outcome.complaint.empty() && (!code || !listed)) outcome.complaint = "made no library";
   const auto refuse = [&](const std::string& message) {

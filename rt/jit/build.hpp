@@ -35,7 +35,7 @@ class builder {
   };
 
   [[nodiscard]] corbel_kernel_code load_if_current(const recipe& wanted) const;
-  [[nodiscard]] corbel_kernel_code compile(const recipe& wanted) const;
+  [[nodiscard]] corbel_kernel_code compile(const kernel_form& form, const recipe& wanted) const;
   // Throws what another locale of this job has found.
   void repeat_failure(const recipe& wanted) const;
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -55,6 +56,18 @@ std::vector<std::string> words_of_flags(std::string_view flags) {
   }
   std::erase(words, "");
   return words;
+}
+
+// Whether any bytes read as vfmaddsub or vfmsubadd, which are in the map 0F38 after a VEX or an EVEX prefix.
+bool may_have_alternating_fma(std::string_view code) noexcept {
+  const auto byte = [&](std::size_t at) -> unsigned { return static_cast<unsigned char>(code[at]); };
+  const auto is_opcode = [](unsigned op) { return op / 2 == 0x96 / 2 || op / 2 == 0xa6 / 2 || op / 2 == 0xb6 / 2; };
+  for (std::size_t at = 0; at + 4 < code.size(); ++at) {
+    if ((byte(at + 2) & 3U) != 1) continue;
+    if (byte(at) == 0xc4 && (byte(at + 1) & 0x1fU) == 2 && is_opcode(byte(at + 3))) return true;
+    if (byte(at) == 0x62 && (byte(at + 1) & 0xfU) == 2 && is_opcode(byte(at + 4))) return true;
+  }
+  return false;
 }
 
 // What -march=native goes by, from the first processor's entry. Hosts of several kinds may share one cache.
@@ -115,6 +128,24 @@ std::vector<std::string> compiler::flags_for_text(const kernel_form& form, bool 
   return flags;
 }
 
+// GCC 12 still fuses where it vectorises a product of complex numbers, if it has any instruction for that.
+bool compiler::may_fuse_regardless([[maybe_unused]] const kernel_form& form) const {
+#if defined(__x86_64__)
+  const name_set used = names_in(form.preamble + "\n" + form.body);
+  return is_gcc_12_ && !used.contains("fma") && !used.contains("fmaf");
+#else
+  return false;
+#endif
+}
+
+// AVX-512 has such instructions of its own, but is worth too much to be given up for every kernel.
+std::optional<std::string> compiler::flag_against_fusing(const kernel_form& form, std::string_view library) const {
+  // Half floats have further ones, which are not looked for.
+  const bool has_halves = names_in(whole_text_of(form)).contains("_Float16");
+  if (!may_fuse_regardless(form) || (!has_halves && !may_have_alternating_fma(library))) return std::nullopt;
+  return "-mno-avx512f";
+}
+
 std::vector<std::string> compiler::command_for(const kernel_form& form, bool is_exact) const {
   std::vector<std::string> words = flags_for_text(form, is_exact);
   words.insert(words.begin(), path_);
@@ -131,13 +162,13 @@ std::vector<std::string> compiler::command_for(const kernel_form& form, bool is_
 #endif
   // Only an inner loop that is unrolled whole lets the loop over the indices be vectorised, and GCC stops at 16 turns.
   if (!is_clang_) add({"--param=max-completely-peel-times=128"});
+  // That pass sees that a loop's first turn reads a known element, and carries each from turn to turn instead of
+  // loading it. Such a loop is no longer vectorised well.
+  const bool has_table = std::ranges::count(form.items, int{CORBEL_KERNEL_CONSTANT_ARRAY}, &item::role) != 0;
+  if (!is_clang_ && has_table) add({"-fno-tree-pre"});
   if (is_exact) {
     add({"-ffp-contract=off"});
-#if defined(__x86_64__)
-    // GCC 12 still fuses where it vectorises a product of complex numbers, if it has any instruction for that.
-    const name_set used = names_in(form.preamble + "\n" + form.body);
-    if (is_gcc_12_ && !used.contains("fma") && !used.contains("fmaf")) add({"-mno-fma", "-mno-fma4", "-mno-avx512f"});
-#endif
+    if (may_fuse_regardless(form)) add({"-mno-fma", "-mno-fma4"});
   } else {
     // Not -ffast-math: it denies NaN, and a library that is linked with it turns off subnormals when it is loaded.
     add({"-ffp-contract=fast", "-fassociative-math", "-freciprocal-math", "-fno-signed-zeros", "-fno-trapping-math"});

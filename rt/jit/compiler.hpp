@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "rt/base/options.hpp"
@@ -18,10 +19,14 @@ class compiler {
   // The command without the names of its files.
   [[nodiscard]] std::vector<std::string> command_for(const kernel_form& form, bool is_exact) const;
 
+  // For a kernel that must be exact: what to add to the command, if its library may have been fused all the same.
+  [[nodiscard]] std::optional<std::string> flag_against_fusing(const kernel_form& form, std::string_view library) const;
+
   // All that decides its output besides the command and the files: its version, its variables, and the CPU.
   [[nodiscard]] const std::string& identity() const noexcept { return identity_; }
 
  private:
+  [[nodiscard]] bool may_fuse_regardless(const kernel_form& form) const;
   [[nodiscard]] std::vector<std::string> flags_for_text(const kernel_form& form, bool is_exact) const;
 
   std::string path_;
