@@ -8,6 +8,8 @@
 #include <mutex>
 #include <utility>
 
+#include "rt/task/distant_fence.hpp"
+
 namespace corbel::rt::task {
 namespace {
 
@@ -54,10 +56,26 @@ bool task_deque::win_race_for(std::int64_t newest) noexcept {
   return false;
 }
 
+void task_deque::review_fence() noexcept {
+  pops_until_review_ = quiet_pops_;
+  const std::unique_lock hold(lock_, std::try_to_lock);
+  if (!hold) return;
+  const std::int64_t head = head_.load(std::memory_order_relaxed);
+  if (std::exchange(head_at_review_, head) == head) is_unfenced_.store(true, std::memory_order_relaxed);
+}
+
+bool task_deque::restore_fence() noexcept {
+  if (!is_unfenced_.load(std::memory_order_relaxed)) return true;
+  is_unfenced_.store(false, std::memory_order_relaxed);
+  if (fence_all_threads()) return true;
+  is_unfenced_.store(true, std::memory_order_relaxed);
+  return false;
+}
+
 bool task_deque::steal_from(task_deque& victim, std::int64_t most) noexcept {
   if (victim.looks_empty() || !make_room(most)) return false;
   const std::unique_lock hold(victim.lock_, std::try_to_lock);
-  if (!hold) return false;
+  if (!hold || !victim.restore_fence()) return false;
 
   const std::int64_t head = victim.head_.load(std::memory_order_relaxed);
   // Relaxed: only a guess at how many to claim.

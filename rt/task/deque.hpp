@@ -3,6 +3,10 @@
 // The race for a task: the owner lowers the tail and then reads the head; a thief raises the head and then reads the
 // tail. All four steps are sequentially consistent, so at least one side sees the other. A thief that does gives up
 // the overlap. An owner that does takes the lock, by when the thief has made up its mind, and looks again.
+//
+// That fence is a third of the cost of a task. So an owner that nobody has robbed for a long while leaves it out, and
+// says so in `is_unfenced_`. It then lowers the tail and reads that flag. The next thief clears the flag and fences
+// every thread, before it reads the tail. So the owner sees the flag cleared, or the thief sees the lower tail.
 #pragma once
 
 #include <atomic>
@@ -36,6 +40,10 @@ class task_deque {
   // False without memory.
   [[nodiscard]] bool make_room(std::int64_t tasks = 1) noexcept;
 
+  // Lets the owner drop its fence once it has taken that many tasks in a row with no theft. Only if every thief may
+  // call `fence_all_threads`.
+  void drop_fence_after(std::int64_t pops) noexcept { quiet_pops_ = pops_until_review_ = pops; }
+
   // A push is: see that there is room, fill in `next_slot`, and `publish`.
   descriptor& next_slot() noexcept { return slot(tail_.load(std::memory_order_relaxed)); }
   // Release: a thief that sees the new tail sees the slots.
@@ -68,11 +76,22 @@ class task_deque {
 
   const descriptor* claim_newest() noexcept {
     const std::int64_t newest = tail_.load(std::memory_order_relaxed) - 1;
+    // Release: as in `publish`, for the tasks that remain. Relaxed: the thief's fence orders the two.
+    tail_.store(newest, std::memory_order_release);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (is_unfenced_.load(std::memory_order_relaxed)) return &slot(newest);
+
     tail_.exchange(newest, std::memory_order_seq_cst);
     if (head_.load(std::memory_order_seq_cst) > newest && !win_race_for(newest)) [[unlikely]]
       return nullptr;
+    if (--pops_until_review_ == 0) [[unlikely]]
+      review_fence();
     return &slot(newest);
   }
+
+  void review_fence() noexcept;
+  // For a thief that has the lock. False if the system refuses.
+  [[nodiscard]] bool restore_fence() noexcept;
 
   bool win_race_for(std::int64_t newest) noexcept;
   void release_slots() noexcept;
@@ -82,6 +101,10 @@ class task_deque {
   std::int64_t room_end_ = 0;
   descriptor* slots_ = nullptr;
   std::int64_t mask_ = -1;  // the capacity less one
+  std::int64_t quiet_pops_ = 0;
+  std::int64_t pops_until_review_ = 0;  // only falls, if `quiet_pops_` is 0
+  std::int64_t head_at_review_ = 0;
+  std::atomic<bool> is_unfenced_{false};  // written under the lock, by a thief too
 
   // Written by thieves.
   alignas(cache_line) std::atomic<std::int64_t> head_{0};

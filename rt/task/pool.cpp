@@ -23,6 +23,8 @@
 namespace corbel::rt::task {
 namespace {
 
+constexpr std::int64_t quiet_pops_for_each_worker = 8192;
+
 union immortal_pool {
   constexpr immortal_pool() noexcept : state() {}
   ~immortal_pool() {}  // NOLINT(modernize-use-equals-default): a defaulted one would be deleted
@@ -142,7 +144,11 @@ void start(const topology& machine, const placement& placed, const options& chos
     worker& added = *pool.workers.emplace_back(new worker);
     added.index = static_cast<int>(index);
     added.gauges.publish(added.index);
-    if (!spawns_need_care) added.scope_token = &added;
+    if (!spawns_need_care) {
+      added.scope_token = &added;
+      // Ending that state interrupts every worker, so each does it more seldom where there are more.
+      added.deque.drop_fence_after(quiet_pops_for_each_worker * std::ssize(placed.workers));
+    }
     if (chosen.shuffle) added.shuffler.emplace(*chosen.shuffle * max_workers + index);
   }
   for (std::size_t index = 0; index < placed.workers.size(); ++index) {

@@ -4,10 +4,6 @@
 // when it finds work, or looks at every deque again on its way back to sleep.
 #include "rt/task/sleep.hpp"
 
-#include <linux/membarrier.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <mutex>
@@ -19,6 +15,7 @@
 #include "rt/mem/heap.hpp"
 #include "rt/task/blocking.hpp"
 #include "rt/task/deadlock.hpp"
+#include "rt/task/distant_fence.hpp"
 #include "rt/task/pool.hpp"
 #include "rt/task/schedule.hpp"
 #include "rt/task/waiter.hpp"
@@ -81,9 +78,7 @@ void lie_down(worker& self) noexcept {
   }
   full_fence();
   // Only workers spawn without a fence, and only workers steal.
-  if (!self.is_guest() && has_membarrier && pool.workers.size() > 1) {
-    syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
-  }
+  if (!self.is_guest() && has_membarrier && pool.workers.size() > 1) fence_all_threads();
 }
 
 // False if the worker was woken before the deadline.
@@ -143,7 +138,7 @@ bool has_spinning_worker() noexcept {
 bool prepare_sleep() noexcept {
   // With one worker nobody steals from it, and registering can take milliseconds once a process has threads.
   if (pool.placed.workers.size() == 1) return true;
-  has_membarrier = syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+  has_membarrier = prepare_to_fence_all_threads();
   return has_membarrier;
 }
 

@@ -1,6 +1,7 @@
 // Beginning a task.
 #include "rt/task/spawn.hpp"
 
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -100,14 +101,17 @@ corbel_status run_traced(void* block) {
   slot.parent = &tasks;
   slot.site = telemetry::id_of(site);
   slot.origin = origin;
-  // Word by word, as the caller stored them a moment ago: a wider load cannot be served from the store buffer.
-  const auto* const source = static_cast<const char*>(argument);
+  // In halves, since the caller may have stored an `int` a moment ago: a wider load cannot be served from the store
+  // buffer. The volatile only keeps the compiler from merging the loads.
+  using half_word [[gnu::may_alias, gnu::aligned(1)]] = std::uint32_t;
+  static_assert(std::endian::native == std::endian::little);
+  const volatile half_word* const source = static_cast<const volatile half_word*>(argument);
 #pragma GCC unroll 5
   for (std::size_t word = 0; word < argument_words; ++word) {
     if (8 * word + 8 > bytes) break;
-    std::memcpy(&slot.argument[word], source + 8 * word, 8);
+    slot.argument[word] = source[2 * word] | std::uint64_t{source[2 * word + 1]} << 32U;
   }
-  if (bytes % 8 != 0) std::memcpy(slot.argument.data() + bytes / 8, source + bytes - 4, 4);
+  if (bytes % 8 != 0) slot.argument[bytes / 8] = source[bytes / 4 - 1];
   tasks.add_local(1);
   self.deque.publish();
   announce_task_unfenced();

@@ -9,15 +9,18 @@
 #include <thread>
 #include <vector>
 
+#include "rt/task/distant_fence.hpp"
 #include "tests/task/sizes.hpp"
 
 namespace corbel::rt::task {
 namespace {
 
-TEST(Deque, GivesEachTaskToExactlyOneTaker) {
+// With `quiet_pops` the owners keep dropping their fences, and the thieves keep bringing them back.
+void expect_one_taker_for_each_task(std::int64_t quiet_pops) {
   constexpr std::uint64_t tasks = std::uint64_t{test::many_rounds} * 50;
   std::vector<std::uint8_t> taken(tasks);
   std::array<task_deque, 3> deques;
+  for (task_deque& each : deques) each.drop_fence_after(quiet_pops);
   std::atomic<bool> done = false;
   const auto take_one = [&](task_deque& own) {
     const descriptor* const task = own.pop();
@@ -50,6 +53,13 @@ TEST(Deque, GivesEachTaskToExactlyOneTaker) {
   while (take_one(deques[0])) {
   }
   EXPECT_EQ(std::ranges::count(taken, 1), tasks);
+}
+
+TEST(Deque, GivesEachTaskToExactlyOneTaker) { expect_one_taker_for_each_task(0); }
+
+TEST(Deque, DoesSoTooWhileItsOwnerDropsItsFence) {
+  if (!prepare_to_fence_all_threads()) GTEST_SKIP() << "the kernel has no membarrier";
+  expect_one_taker_for_each_task(1);
 }
 
 }  // namespace
