@@ -1,6 +1,7 @@
 // Atomics on mapped memory that wait a little, while their cache lines are fetched.
 //
 // A locked instruction waits for its line alone, so random updates would otherwise miss the cache one at a time.
+// A prefetch in turn waits for its page walk, and only those that stand close together overlap. So they go in bursts.
 #pragma once
 
 #include <array>
@@ -15,7 +16,7 @@ namespace corbel::rt::comm {
 
 // All that are in it have one form, want no result, and are on one array or on none.
 //
-//   applied_ <= pushed_ <= applied_ + capacity
+//   applied_ <= fetched_ <= pushed_ <= fetched_ + burst, and fetched_ <= applied_ + burst
 class update_queue {
  public:
   // `element` may be null, here and in `restart`.
@@ -31,10 +32,9 @@ class update_queue {
   }
 
   [[nodiscard]] bool is_empty() const noexcept { return pushed_ == applied_; }
-  [[nodiscard]] bool is_full() const noexcept { return pushed_ - applied_ == capacity; }
+  [[nodiscard]] bool is_full() const noexcept { return pushed_ - fetched_ == burst; }
 
   void push(const window& shown, corbel_gptr at, const void* operand, std::size_t bytes) noexcept {
-    __builtin_prefetch(shown.base + place_of(at), 1);
     update& next = updates_[pushed_++ % capacity];
     next.shown = &shown;
     next.at = at;
@@ -42,11 +42,12 @@ class update_queue {
   }
 
   // Both return an error if the array has gone, and then only drop the updates.
-  error_ptr apply_some() noexcept { return apply(capacity / 4); }
-  error_ptr apply_all() noexcept { return apply(pushed_ - applied_); }
+  error_ptr apply_some() noexcept { return advance_to(fetched_); }
+  error_ptr apply_all() noexcept { return advance_to(pushed_); }
 
  private:
-  static constexpr std::size_t capacity = 64;
+  static constexpr std::size_t burst = 32;
+  static constexpr std::size_t capacity = 2 * burst;
 
   struct update {
     corbel_gptr at;
@@ -54,12 +55,14 @@ class update_queue {
     std::uint64_t operand;
   };
 
-  error_ptr apply(std::size_t count) noexcept;
+  // Fetches the lines of all that have been pushed, and applies those before `end`.
+  error_ptr advance_to(std::size_t end) noexcept;
 
   run_form form_;
   const std::atomic<std::uint64_t>* generation_ = nullptr;
   global_name array_{};
   std::size_t pushed_ = 0;
+  std::size_t fetched_ = 0;
   std::size_t applied_ = 0;
   std::array<update, capacity> updates_{};
 };
