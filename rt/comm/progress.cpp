@@ -21,10 +21,13 @@ constexpr microseconds first_retry{20};
 constexpr microseconds slowest_retry{5000};
 
 // The end of each nap takes a core from a worker for a moment: 35 us in some virtual machines. It hurts more where many
-// locales share the cores. A message may wait for as long as a nap, so only a locale that mostly spins takes long ones.
+// locales share the cores. A message may wait for as long as a nap, so long ones are only for a locale that mostly
+// spins, or whose workers keep finding messages.
 constexpr microseconds short_nap{500};
 constexpr microseconds crowded_nap{2000};
 constexpr microseconds longest_nap{4000};
+constexpr unsigned finds_between_clocks = 8;
+constexpr microseconds recent_find{250};
 // After this many without a message, one wake-up costs less than going on.
 constexpr int most_quiet_naps = 4;
 
@@ -79,7 +82,14 @@ bool progress::poll() noexcept {
 
 bool progress::poll_as_worker() noexcept {
   for (lane& each : lanes_) raise_hint(each.worker_polled);
-  return poll();
+  if (!poll()) return false;
+  static constinit thread_local unsigned finds = 0;
+  if (++finds % finds_between_clocks == 0) latest_find_.store(clock::now(), std::memory_order_relaxed);
+  return true;
+}
+
+bool progress::workers_keep_polling() const noexcept {
+  return task::has_spinning_worker() || clock::now() - latest_find_.load(std::memory_order_relaxed) < recent_find;
 }
 
 void progress::worker_will_sleep() noexcept {
@@ -155,7 +165,7 @@ void progress::run(lane& own) noexcept {
     }
     if (quiet_naps == most_quiet_naps) own.worker_polled.store(false, std::memory_order_relaxed);
     if (quiet_naps < most_quiet_naps && own.worker_polled.load(std::memory_order_relaxed)) {
-      const bool spins = task::has_spinning_worker();
+      const bool spins = workers_keep_polling();
       spinners_nap = std::clamp(spins ? 2 * spinners_nap : spinners_nap / 2, usual_nap, longest_nap);
       own.nap(spins ? spinners_nap : usual_nap);
       ++quiet_naps;

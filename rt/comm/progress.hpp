@@ -19,7 +19,7 @@ namespace corbel::rt::comm {
 //
 //   napping   A worker has polled lately. Messages do not wake the thread, so they cost their senders no system call.
 //             A nap ends by itself, since a worker does not say when it turns from polling to computing. Naps get
-//             longer while they end with a worker spinning, and stop while nothing comes.
+//             longer while workers spin or keep finding messages, and stop while nothing comes.
 //   polling   No worker has, and there is something to do. If a worker sleeps, the thread stays on that free core for a
 //             while afterwards, since waking it takes several times as long as a message.
 //   asleep    There is nothing to do. The next message wakes it. An idle job uses no CPU.
@@ -61,6 +61,7 @@ class progress {
   };
 
   void run(lane& own) noexcept;
+  [[nodiscard]] bool workers_keep_polling() const noexcept;
   bool poll_own(lane& own) noexcept;
   void linger(lane& own, clock::duration quiet_for) noexcept;
 
@@ -70,6 +71,7 @@ class progress {
   bool oversubscribed_;
 
   std::atomic<bool> stopping_{false};
+  alignas(cache_line) std::atomic<clock::time_point> latest_find_{};  // a worker's; a hint, and so relaxed
 };
 
 }  // namespace corbel::rt::comm
