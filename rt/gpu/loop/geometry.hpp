@@ -9,12 +9,16 @@
 
 namespace corbel::rt::gpu {
 
-struct geometry {
-  grid shape;
-  // For a kernel with loops.
+// How the work items of a kernel with loops go along one axis.
+struct axis_walk {
   std::int64_t pitch = 1;
   std::int64_t step = 1;
   std::int64_t span = 1;
+};
+
+struct geometry {
+  grid shape;
+  std::array<axis_walk, 3> walks;
 
   [[nodiscard]] std::size_t groups() const noexcept { return shape.groups[0] * shape.groups[1] * shape.groups[2]; }
 };

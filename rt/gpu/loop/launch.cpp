@@ -93,8 +93,9 @@ class kernel_start {
     if (chosen_.has_repeats) {
       for (const std::int64_t number : {chunk_.period, chunk_.repeats}) list.add(number);
     }
-    if (chosen_.has_loops()) {
-      for (const std::int64_t number : {cut.pitch, cut.step, cut.span}) list.add(number);
+    const std::size_t axes = std::min(code_.form->indices.size(), cut.walks.size());
+    for (const axis_walk& walk : std::span(cut.walks).first(chosen_.has_loops() ? axes : 0)) {
+      for (const std::int64_t number : {walk.pitch, walk.step, walk.span}) list.add(number);
     }
     for (std::size_t k = 0; k < code_.form->items.size(); ++k) add_item(list, k);
     if (chosen_.has_scratch()) list.add(with_room(space().scratch, scratch_bytes(chosen_.accumulators.size())));

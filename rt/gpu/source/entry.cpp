@@ -87,20 +87,20 @@ std::string single_step(std::size_t rank, const std::string& step) {
 }
 
 std::string looped_steps(std::size_t rank, const std::string& step) {
-  std::string text =
-      "  const corbel_word corbel_from = corbel_global_id(x) * corbel_pitch;\n"
-      "  const corbel_word corbel_to =\n"
-      "      corbel_from < corbel_all_x && corbel_span < corbel_all_x - corbel_from ? corbel_from + corbel_span : "
-      "corbel_all_x;\n";
-  for (std::size_t outer = std::min(rank, axes.size()) - 1; outer != 0; --outer) {
-    text += fmt::format(
-        "  for (corbel_word corbel_{0} = corbel_global_id({0}); corbel_{0} < corbel_all_{0};\n"
-        "       corbel_{0} += corbel_group_count({0}) * corbel_local_size({0}))\n",
-        axes[outer]);
+  std::string bounds;
+  std::string loops;
+  for (const char axis : axes.substr(0, rank)) {
+    bounds += fmt::format(
+        "  const corbel_word corbel_from_{0} = corbel_global_id({0}) * corbel_pitch_{0};\n"
+        "  const corbel_word corbel_to_{0} =\n"
+        "      corbel_from_{0} < corbel_all_{0} && corbel_span_{0} < corbel_all_{0} - corbel_from_{0}\n"
+        "          ? corbel_from_{0} + corbel_span_{0} : corbel_all_{0};\n",
+        axis);
+    loops.insert(0, fmt::format("  for (corbel_word corbel_{0} = corbel_from_{0}; corbel_{0} < corbel_to_{0}; "
+                                "corbel_{0} += corbel_step_{0})\n",
+                                axis));
   }
-  return fmt::format(
-      "{}  for (corbel_word corbel_x = corbel_from; corbel_x < corbel_to; corbel_x += corbel_step) {{\n{}  }}\n", text,
-      step);
+  return fmt::format("{}{}  {{\n{}  }}\n", bounds, loops, step);
 }
 
 // OpenCL allows no bool in an argument, so a value arrives as words.
@@ -162,8 +162,9 @@ std::string entry_definitions(const jit::kernel_form& form, const source_choices
         fmt::format("{1}corbel_word corbel_first{0}, corbel_word corbel_count{0}", d, d == 0 ? "" : ", ");
   }
   if (choices.has_repeats) code.parameters += ",\n    corbel_word corbel_period, corbel_word corbel_repeats";
-  if (choices.has_loops()) {
-    code.parameters += ",\n    corbel_word corbel_pitch, corbel_word corbel_step, corbel_word corbel_span";
+  for (const char axis : axes.substr(0, choices.has_loops() ? rank : 0)) {
+    code.parameters += fmt::format(
+        ",\n    corbel_word corbel_pitch_{0}, corbel_word corbel_step_{0}, corbel_word corbel_span_{0}", axis);
   }
   for (std::size_t k = 0; k < form.items.size(); ++k) {
     if (!choices.values[k]) pass_item(code, k, form.items[k], choices);

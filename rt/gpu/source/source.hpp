@@ -4,7 +4,7 @@
 //
 //   for each dimension    its first index, and how many it has
 //   if `has_repeats`      the chunk's period, and its repeats
-//   if `has_loops()`      pitch, step and span
+//   if `has_loops()`      pitch, step and span for x, and then for y and z as far as there are dimensions
 //   for each item
 //     a view              its block; the offset of the element with all indices zero; the stride of each dimension, but
 //                         the last only if it is strided; if `has_repeats`, its advance (all in elements, and modulo
@@ -16,8 +16,8 @@
 //
 // The grid's x goes over the last dimension and its repeats: x = repeat * count + offset. Its y goes over the dimension
 // before, and its z over all the others in row-major order. Work items beyond the counts do nothing. Without loops, a
-// work item runs its own (x, y, z) alone. With them, it steps through y and z by the size of the grid, and through x
-// from `its x * pitch`, by `step`, to before `its x * pitch + span`.
+// work item runs its own (x, y, z) alone. With them, it goes along each axis from `its own place * pitch`, by
+// `step`, for less than `span`.
 //
 // With an accumulator a group's size is a power of two up to `largest_group`, and there are up to `most_groups`. Each
 // leaves its partial results in the scratch block. `fold_function` takes that block and the number of groups, and runs

@@ -53,12 +53,13 @@ TEST(BoxSet, NeighboursAreJoined) {
   EXPECT_EQ(std::distance(rows.begin(), rows.end()), 1);
 }
 
-// As source.hpp says that a kernel with loops goes through x.
-std::vector<int> visits_along_x(const geometry& cut, std::size_t count) {
+// As source.hpp says that a kernel with loops goes along an axis.
+std::vector<int> visits_along(std::size_t d, const geometry& cut, std::size_t count) {
+  const axis_walk walk = cut.walks[d];
   std::vector<int> visits(count);
-  for (std::int64_t item = 0; item < std::int64_t(cut.shape.groups[0] * cut.shape.group_size[0]); ++item) {
-    const std::int64_t end = std::min(item * cut.pitch + cut.span, std::ssize(visits));
-    for (std::int64_t x = item * cut.pitch; x < end; x += cut.step) ++visits[static_cast<std::size_t>(x)];
+  for (std::int64_t item = 0; item < std::int64_t(cut.shape.groups[d] * cut.shape.group_size[d]); ++item) {
+    const std::int64_t end = std::min(item * walk.pitch + walk.span, std::ssize(visits));
+    for (std::int64_t x = item * walk.pitch; x < end; x += walk.step) ++visits[static_cast<std::size_t>(x)];
   }
   return visits;
 }
@@ -73,7 +74,10 @@ void expect_fit(const std::array<std::size_t, 3>& counts, const device_traits& d
     EXPECT_LE(std::max(groups[1], groups[2]), 65535U);
   }
   if (reduces || device.backend == CORBEL_CUDA) {
-    EXPECT_EQ(visits_along_x(cut, counts[0]), std::vector<int>(counts[0], 1));
+    for (std::size_t d = 0; d < 3; ++d) {
+      if (counts[d] > 2'000'000) continue;  // those are here for the limits
+      EXPECT_EQ(visits_along(d, cut, counts[d]), std::vector<int>(counts[d], 1));
+    }
     return;
   }
   for (std::size_t d = 0; d < 3; ++d) EXPECT_EQ(groups[d], (counts[d] + size[d] - 1) / size[d]);
