@@ -290,10 +290,3 @@ corbel_status corbel_array_clone(corbel_array* array, corbel_array source, corbe
   *array = {};
   return attempt("cloning an array", [&] { *array = handle_of(clone(name_of(source), telemetry::id_of(site))); });
 }
-
-corbel_status corbel_array_destroy(corbel_array array, corbel_site site) noexcept {
-  const array_name name = name_of(array);
-  if (is_local(name) && was_made_here(name) && is_running() && end_local(name.slot, name.generation)) [[likely]]
-    return CORBEL_OK;
-  return attempt("freeing an array", [&] { destroy(name_of(array), telemetry::id_of(site)); });
-}

@@ -14,8 +14,6 @@ struct element_kind {
 array_name create_local(std::span<const corbel_range> indices, std::int64_t elements, element_kind kind,
                         const contents& initial, site_id site);
 void destroy_local(const array_name& name, site_id site);
-// Of this locale. False if it is not alive.
-bool end_local(std::uint32_t slot, std::uint64_t generation) noexcept;
 
 // Of either kind.
 array_name create(const layout& indices, element_kind kind, const contents& initial, site_id site);

@@ -119,6 +119,20 @@ bool create_small(corbel_array& made, std::span<const corbel_range> indices, std
   });
 }
 
+// False, with nothing done, unless the array lives.
+[[gnu::always_inline]] inline bool end_local(std::uint32_t slot, std::uint64_t generation) noexcept {
+  local_record* const record = local_arrays.find({static_cast<std::uint32_t>(process.locale), slot, generation, 0});
+  if (record == nullptr || !retire(*record, generation)) [[unlikely]]
+    return false;
+  free_part(*record);
+  give_slot_back(*record);
+  return true;
+}
+
+[[gnu::noinline]] corbel_status destroy_any(corbel_array array, corbel_site site) noexcept {
+  return attempt("freeing an array", [&] { destroy(name_of(array), telemetry::id_of(site)); });
+}
+
 }  // namespace
 
 array_name create_local(std::span<const corbel_range> indices, std::int64_t elements, element_kind kind,
@@ -143,15 +157,6 @@ array_name create_local(std::span<const corbel_range> indices, std::int64_t elem
   return {static_cast<std::uint32_t>(process.locale), record.slot, generation, telemetry::site_of(site).hash};
 }
 
-bool end_local(std::uint32_t slot, std::uint64_t generation) noexcept {
-  local_record* const record = local_arrays.find({static_cast<std::uint32_t>(process.locale), slot, generation, 0});
-  if (record == nullptr || !retire(*record, generation)) [[unlikely]]
-    return false;
-  free_part(*record);
-  give_slot_back(*record);
-  return true;
-}
-
 void destroy_local(const array_name& name, site_id site) {
   if (!was_made_here(name) || !end_local(name.slot, name.generation)) throw_not_alive(name, site);
 }
@@ -168,4 +173,11 @@ corbel_status corbel_array_create_local(corbel_array* array, int rank, const cor
     return CORBEL_OK;
   }
   return create_plain(array, rank, indices, element_bytes, fill, site);
+}
+
+corbel_status corbel_array_destroy(corbel_array array, corbel_site site) noexcept {
+  const array_name name = name_of(array);
+  if (is_local(name) && was_made_here(name) && is_running() && end_local(name.slot, name.generation)) [[likely]]
+    return CORBEL_OK;
+  return destroy_any(array, site);
 }

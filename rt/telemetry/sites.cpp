@@ -78,13 +78,17 @@ bool is_same_text(std::string_view known, const char* text) noexcept {
   return *text == '\0';
 }
 
-site_id site_named(site_id site, const char* name) noexcept {
-  const site_id known = latest_named[site].load(std::memory_order_acquire);
-  if (known != unknown_site && is_same_text(site_of(known).name, name)) return known;
+[[gnu::noinline]] corbel_site look_up_named(site_id site, const char* name) noexcept {
   const site_record& place = site_of(site);
   const site_id found = intern_site(place.file, place.line, name);
   latest_named[site].store(found, std::memory_order_release);
-  return found;
+  return handle_of(found);
+}
+
+corbel_site site_named(site_id site, const char* name) noexcept {
+  const site_id known = latest_named[site].load(std::memory_order_acquire);
+  const bool is_known = known != unknown_site && is_same_text(site_of(known).name, name);
+  return is_known ? handle_of(known) : look_up_named(site, name);
 }
 
 // A text as the page has it. One that is cut ends in a mark.
@@ -184,5 +188,5 @@ corbel_site corbel_site_at(const char* file, uint32_t line, const char* name) no
 }
 
 corbel_site corbel_site_named(corbel_site site, const char* name) noexcept {
-  return telemetry::handle_of(telemetry::site_named(telemetry::id_of(site), name != nullptr ? name : ""));
+  return telemetry::site_named(telemetry::id_of(site), name != nullptr ? name : "");
 }
