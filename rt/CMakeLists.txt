@@ -8,6 +8,8 @@ function(corbel_layer name)
   target_include_directories(corbel_${name} PUBLIC "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
   # Initial-exec makes a thread_local one load. jemalloc already needs static TLS, so this costs nothing more.
   target_compile_options(corbel_${name} PRIVATE -ftls-model=initial-exec -fno-semantic-interposition)
+  # GCC would store the two registers of a corbel_gptr and load them as one vector, which waits for both stores.
+  target_compile_options(corbel_${name} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-tree-slp-vectorize>)
   if(CORBEL_SANITIZE MATCHES "thread")
     target_compile_definitions(corbel_${name} PUBLIC CORBEL_UNDER_TSAN)
   endif()
