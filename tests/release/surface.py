@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -97,18 +98,57 @@ def of_manual() -> set[str]:
 
 def fields_of(value: Any, path: str) -> set[str]:
     if isinstance(value, dict):
-        return {line for key, part in value.items() for line in fields_of(part, f"{path}.{key}")}
+        return {path} | {line for key, part in value.items() for line in fields_of(part, f"{path}.{key}")}
     if isinstance(value, list):
         return {f"{path}[]"} | {line for part in value for line in fields_of(part, f"{path}[]")}
     kind = {bool: "boolean", str: "string", int: "number", float: "number"}.get(type(value))
     return {f"{path} {kind}", path} if kind else {path}
 
 
+def fields_with_rows(name: str, command: str, *lists: str) -> set[str]:
+    """Asks until each of those lists has a row."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        found = fields_of(json.loads(output(CORBEL, *command.split(), "--json")), name)
+        empty = [path for path in lists
+                 if not any(line.startswith((f"{name}.{path}[].", f"{name}.{path}[] ")) for line in found)]
+        if not empty:
+            return found
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"`corbel {command}` never had a row in {empty}")
+
+
+@contextlib.contextmanager
+def endless_job(program: str, *arguments: str) -> Iterator[None]:
+    with subprocess.Popen([CORBEL, "run", "-n", "2", "--workers", "2", BUILD / "tests/bin" / program, *arguments],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as job:
+        try:
+            assert job.stdout is not None and job.stdout.readline() == "ready\n"
+            yield
+        finally:
+            job.terminate()
+
+
+def of_rows(scratch: Path) -> set[str]:
+    """The fields that only a job which is busy, grows or hangs shows."""
+    with own_agent(scratch / "run_of_rows"):
+        with endless_job("lively_job"):
+            lines = (fields_with_rows("top", "top", "busiest_sites")
+                     | fields_with_rows("comm", "comm", "rates.by_site", "rates.by_peer")
+                     | fields_with_rows("leaks", "leaks --growth --over 3", "growth.sites", "growth.locales"))
+        with endless_job("hung_job", "locks"):
+            lines |= fields_with_rows("tasks", "tasks --timeout 50", "groups[].stack", "groups[].awaited_groups",
+                                      "findings[].groups", "findings[].locales")
+    wanted = re.compile(r"(top\.busiest_sites|comm\.rates|leaks\.growth|tasks)\b")
+    # Whether a forecast is a number or null depends on timing.
+    return {f"json {line}" for line in lines if wanted.match(line) and not line.endswith("seconds_left number")}
+
+
 def of_json(scratch: Path) -> set[str]:
     documents = {}
     with own_agent(scratch / "run"), watched_job("--leaks", "stacks", "--report", scratch / "report", "--profile",
                                                  scratch / "profile", "--profile-timeline"):
-        for command in ("ps", "top", "leaks", "comm", "tasks"):
+        for command in ("ps", "top", "leaks", "comm"):
             documents[command] = output(CORBEL, command, "--json")
     documents["analysis"] = output(CORBEL, "report", "--json", SAMPLES / "profile.json")
     documents |= {name: (scratch / name).read_text() for name in ("report", "profile")}
@@ -117,17 +157,16 @@ def of_json(scratch: Path) -> set[str]:
 
 def promises(scratch: Path) -> set[str]:
     return (c_abi.promises(SOURCE / "include", scratch) | of_libraries() | of_command() | of_manual() | of_json(scratch)
-            | of_service(SOURCE / "agent/agent.proto", scratch))
+            | of_rows(scratch) | of_service(SOURCE / "agent/agent.proto", scratch))
 
 
 def record(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         c_abi.record(SOURCE / "include", Path(name), folder / "libcorbel.abi")
         lines = promises(Path(name))
-    # Whether these lists have rows, and so fields, depends on timing.
-    by_chance = re.compile(r"json (top\.busiest_sites|comm\.rates\.\w+|tasks\.\w+)\[\].")
     typed = {line.rsplit(" ", 1)[0] for line in lines if line.startswith("json ")}
-    kept = sorted(line for line in lines if not by_chance.match(line) and line not in typed)
+    parents = {line.rsplit(".", 1)[0] for line in lines if line.startswith("json ")}
+    kept = sorted(lines - typed - parents)
     (folder / "surface.txt").write_text("".join(line + "\n" for line in kept))
 
 
