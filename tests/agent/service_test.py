@@ -2,10 +2,11 @@
 
 import shutil
 import unittest
+import zlib
 from pathlib import Path
 from typing import Optional
 
-from support import CORBEL, PATIENCE, AgentCase, Process, read_line
+from support import CORBEL, PATIENCE, AgentCase, Process, eventually, read_line
 
 HEALTH = "grpc.health.v1.Health/Check"
 REFLECTION = "grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
@@ -25,7 +26,7 @@ class Service(AgentCase):
         """`route` ends with the start of the URL."""
         sending = ("--request", "POST")
         if message is not None:
-            body = self.scratch / f"body-{message.hex()}"
+            body = self.scratch / f"body-{zlib.crc32(message)}"
             if not body.exists():
                 body.write_bytes(framed(message))
             sending = ("--data-binary", f"@{body}")
@@ -68,6 +69,32 @@ class Service(AgentCase):
         self.assertIn(b"grpc-status: 0", headers)
         agent.terminate()
         self.assertEqual(agent.wait(PATIENCE), 0)
+
+    def test_a_request_may_have_64_kib(self) -> None:
+        self.start_agent()
+        unknown_field = b"\x78\x00"
+        for size, answer in ((65538, b""), (65536, framed(SERVING))):
+            asking = self.curl(HEALTH, unknown_field * (size // 2))
+            self.assertEqual(asking.communicate(timeout=PATIENCE)[0], answer)
+
+    def test_a_user_may_have_32_streams(self) -> None:
+        self.start_page("aaaa0001")
+        self.start_agent()
+
+        def watch() -> Optional[Process]:
+            watcher = self.curl(WATCH, b"")
+            assert watcher.stdout is not None
+            return watcher if watcher.stdout.read(1) else None
+
+        watchers = [watch() for _ in range(32)]
+        self.assertNotIn(None, watchers)
+        body, headers = self.curl(WATCH, b"").communicate(timeout=PATIENCE)
+        self.assertEqual(body, b"")
+        self.assertIn(b"grpc-status: 8", headers)
+        self.assertEqual(self.ask("ps")["jobs"][0]["id"], "aaaa0001")
+        assert watchers[0] is not None
+        self.end(watchers[0])
+        eventually(watch)
 
     def test_tcp_does_not_start_without_tls_and_a_proof_of_the_caller(self) -> None:
         listen = ("agent", "--listen", "127.0.0.1:0")

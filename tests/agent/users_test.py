@@ -89,6 +89,18 @@ class Users(AgentCase):
             self.assertEqual(self.jobs_for(BOB), ["bbbb0002"])
         eventually(lambda: "aaaa0001" in self.call(*self.run_as(ADA), "ps", "--agent", self.socket).stdout)
 
+    def test_eight_directories_of_a_user_are_served(self) -> None:
+        for number in range(8):
+            further = self.scratch / f"run-{ADA}-{number}"
+            further.mkdir(0o700)
+            os.chown(further, ADA, ADA)
+            *as_ada, _, program = self.run_as(ADA, "tests/bin/page_owner")
+            owner = self.start(*as_ada, f"CORBEL_RUN_DIR={further}", program, f"cccc000{number}", "0", "1")
+            self.assertEqual(read_line(owner.stdout), "ready")
+        eventually(lambda: len(self.jobs_for(ADA)) >= 8)
+        self.assertEqual(self.jobs_for(ADA), ["aaaa0001", *(f"cccc000{number}" for number in range(7))])
+        self.assertEqual(self.jobs_for(BOB), ["bbbb0002"])
+
     def test_metrics_name_no_job(self) -> None:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(self.metrics, timeout=PATIENCE) as answer:
