@@ -22,6 +22,10 @@ configure() {
   local wanted
   wanted="$root $(cksum <"$root/CMakePresets.json")"
   [[ -f $root/build/$preset/build.ninja && -f $stamp && $(<"$stamp") == "$wanted" ]] && return
+  # Also for a single target: what is missing now would fail this step, or leave out tests of a later run.
+  case $preset in
+    test | lint | debug | asan | tsan) need_packages test-build ;;
+  esac
   echo "Configuring build/$preset"
   if ! output=$(cmake -S "$root" --preset "$preset" --fresh 2>&1); then
     printf '%s\n' "$output" >&2

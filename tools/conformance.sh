@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 
 runner=(python3 -B "$root/tools/conformance.py" --exceptions "$root/docs/conformance.md" --build "$root/build/test")
 
-groups=(library agent gtest conformance)
+groups=(test-build conformance)
 [[ " $* " == *" --no-peer "* ]] || groups+=(opencoarrays)
 need_packages "${groups[@]}" >&2
 # A mistyped name or option is refused before the build, not after it.

@@ -3,6 +3,6 @@
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
-need_packages library agent gtest clang hosts fortran leak_peers >&2
+need_packages test-build leak_peers >&2
 build test leak_corpus >&2
 exec python3 -B "$root/tools/corpus.py" --build "$root/build/test" "$@"

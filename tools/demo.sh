@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 [[ $# == 0 ]] || die "demo takes no arguments"
-need_packages library agent gtest
+need_packages library agent
 heading "Building build/release"
 build release heat corbel_cli corbel_watch
 

@@ -3,7 +3,7 @@
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
-need_packages library agent gtest gpu
+need_packages test-build
 cd "$root"
 
 if [[ ${1-} == scarcity ]]; then

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 [[ ${1-} == cuda || ${1-} == opencl ]] || die "name a back end: ./dev gpu cuda, or ./dev gpu opencl"
-need_packages library agent gtest clang hosts fortran gpu
+need_packages test-build
 cd "$root"
 build test gpu_tests
 CORBEL_GPUS=$1 ctest --preset test --tests-regex '^gpu' "${@:2}"

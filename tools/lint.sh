@@ -53,7 +53,7 @@ groups=()
 for check in "${checks[@]}"; do
   [[ " ${all[*]} " == *" $check "* ]] || die "there is no check \"$check\": choose from ${all[*]}"
   groups+=("$check")
-  [[ $check != tidy && $check != idioms ]] || groups+=(library agent gtest clang peers opencoarrays gpu)
+  [[ $check != tidy && $check != idioms ]] || groups+=(test-build peers opencoarrays)
 done
 need_packages "${groups[@]}"
 cd "$root"

@@ -2,6 +2,7 @@
 # The Debian 12 packages that each kind of work needs, and their installation.
 
 packages_of() {
+  local group
   case $1 in
     library)
       echo g++ cmake ninja-build ccache pkg-config libboost-context1.81-dev libboost-fiber1.81-dev libcli11-dev \
@@ -12,6 +13,8 @@ packages_of() {
       echo libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libncurses-dev libssl-dev \
         prometheus-cpp-dev
       ;;
+    # All that configuring the tests looks for.
+    test-build) for group in library agent gtest clang hosts fortran gpu; do packages_of "$group"; done ;;
     agent-tests) echo python3 tmux curl prometheus util-linux abigail-tools python3-protobuf ;;
     gtest) echo libgtest-dev libgmock-dev librapidcheck-dev libblas-dev python3-numpy ;;
     consumers) echo python3 python3-junitparser python3-sarif-python-om bsdutils mandoc ;;

@@ -75,7 +75,7 @@ fetch_sysroot() (
 
 preset=${1-}
 [[ $# -le 1 || $2 == -- ]] || die "port takes one platform. Arguments for ctest follow --."
-whole_suite=(library agent agent-tests gtest consumers profile-readers clang idioms hosts fortran gpu)
+whole_suite=(test-build agent-tests consumers profile-readers idioms)
 case $preset in
   clang) need_packages "${whole_suite[@]}" clang-sanitizers ;;
   conda)

@@ -3,6 +3,6 @@
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
-need_packages library agent gtest clang hosts fortran >&2
+need_packages test-build >&2
 build test soak_job corbel_watch >&2
 exec python3 -B "$root/tools/soak.py" --build "$root/build/test" "$@"

@@ -14,7 +14,7 @@ done
 [[ $# == 0 ]] || shift
 [[ ${#presets[@]} -gt 0 ]] || presets=(test asan tsan)
 
-need_packages library agent agent-tests gtest consumers profile-readers clang idioms hosts fortran gpu
+need_packages test-build agent-tests consumers profile-readers idioms
 cd "$root"
 
 # GCC 12's sanitizers crash at start where the kernel randomises addresses with more than 28 bits. Containers may

@@ -1,4 +1,4 @@
-# The examples themselves, which a build without tests lacks.
+# The examples themselves, which a build without tests does not make.
 foreach(name mesh mesh_fixed)
   corbel_bench_program(${name}_example SOURCES "${PROJECT_SOURCE_DIR}/examples/${name}.cpp" USES Corbel::corbel)
 endforeach()

@@ -16,10 +16,10 @@ CI=
 
 
 class PackagesTest(Sandbox):
-    def need(self, status: int, groups: str, change: str = "") -> tuple[str, str]:
+    def need(self, status: int, groups: str, change: str = "", call: str = "need_packages") -> tuple[str, str]:
         """What was printed, and what was run."""
         self.write("calls", "")
-        script = f'source "$0"\n{SYSTEM}\n{change}\nneed_packages {groups}'
+        script = f'source "$0"\n{SYSTEM}\n{change}\n{call} {groups}'
         done = subprocess.run(["bash", "-c", script, str(TOOLS / "common.sh")], cwd=self.root, text=True, timeout=60,
                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
         self.assertEqual(done.returncode, status, done.stdout)
@@ -32,6 +32,14 @@ class PackagesTest(Sandbox):
         printed, calls = self.need(0, "library shell")
         self.assertIn("Installing: shellcheck\n", printed)
         self.assertRegex(calls, r"^apt-get .* update\napt-get .* install shellcheck\n$")
+
+    def test_a_build_with_tests_gets_what_they_look_for_before_it_is_configured(self) -> None:
+        change = 'root=$PWD; is_installed() { [[ $1 != clang-19 ]]; }; cmake() { echo cmake >>calls; }'
+        self.write("CMakePresets.json", "")
+        self.write("build/asan/kept", "")
+        self.write("build/release/kept", "")
+        self.assertRegex(self.need(0, "asan", change, "configure")[1], r" install clang-19\ncmake\n$")
+        self.assertEqual(self.need(0, "release", change, "configure")[1], "cmake\n")
 
     def test_uses_sudo_when_not_root(self) -> None:
         self.assertRegex(self.need(0, "shell", "id() { echo 1000; }")[1], r"\nsudo apt-get .* install shellcheck\n$")
