@@ -23,7 +23,7 @@
 namespace corbel::rt::job {
 namespace {
 
-constinit boot::membership* members = nullptr;
+constinit boot::membership* own_membership = nullptr;
 constinit bool exits_for_leaks = false;
 
 // What a locale did that ends the job, as in "locale 2 aborted". It allocates nothing, since memory may be the cause.
@@ -54,7 +54,7 @@ void wind_up(int status) {
   const last_deed deed("exited with status {} without calling corbel_finalize", status);
   // First, since a launcher may kill the others once they have heard.
   if (call_undertaker(deed.with_locale())) exits_for_leaks = true;
-  members->abandon(deed.alone());
+  own_membership->abandon(deed.alone());
 }
 
 // Both are sequentially consistent, since they are off any hot path.
@@ -89,7 +89,7 @@ void at_exit(int status, void* /*unused*/) {
 // Threads that call exit at once share out the handlers, and one that finds none left ends the process. So there is one
 // for each worker, and some for the program's own threads.
 void catch_exits(boot::membership& joined, std::size_t workers) noexcept {
-  members = &joined;
+  own_membership = &joined;
   constexpr std::size_t other_threads = 8;
   for (std::size_t count = 0; count < workers + other_threads; ++count) ::on_exit(at_exit, nullptr);
 }
@@ -114,7 +114,7 @@ void corbel_abort(int status) noexcept {
   if (is_running()) {
     job::keep_last_error();
     job::call_undertaker(job::last_deed("aborted with status {}", status).with_locale(), true);
-    job::members->abort(status);
+    job::own_membership->abort(status);
   }
   std::exit(status);
 }
