@@ -23,4 +23,5 @@ fixed_addresses=()
 if setarch --addr-no-randomize true 2>/dev/null; then fixed_addresses=(setarch --addr-no-randomize); fi
 heading "Up to $inputs inputs for each parser, with seed $seed"
 cd build/asan
-UBSAN_OPTIONS=print_stacktrace=1 "${fixed_addresses[@]}" tests/bin/parser_fuzzer "$inputs" "$seed" "${@:3}"
+ASAN_OPTIONS=intercept_tls_get_addr=0 UBSAN_OPTIONS=print_stacktrace=1 \
+  "${fixed_addresses[@]}" tests/bin/parser_fuzzer "$inputs" "$seed" "${@:3}"

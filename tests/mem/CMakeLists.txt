@@ -19,3 +19,12 @@ function(sanitized_program sanitizer macro)
 endfunction()
 sanitized_program(address ASAN_PROGRAM)
 sanitized_program(thread TSAN_PROGRAM)
+
+add_library(thread_storage_module MODULE thread_storage_module.cpp)
+add_executable(thread_storage thread_storage.cpp)
+target_link_libraries(thread_storage PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+if(CORBEL_SANITIZE MATCHES "address")
+  add_test(NAME leak_sanitizer.survives_a_loaded_librarys_thread_storage
+           COMMAND thread_storage $<TARGET_FILE:thread_storage_module>)
+  set_tests_properties(leak_sanitizer.survives_a_loaded_librarys_thread_storage PROPERTIES LABELS core SKIP_RETURN_CODE 77)
+endif()
