@@ -100,7 +100,13 @@ void copy_own_runs(corbel_gptr start, const Layout& layout, run_range runs, char
     if (try_by_kernel(lowest, covered.bytes, owned, packed, writes)) return;
   }
   if (writes) {
-    unpack(layout, side::remote, memory, runs, packed);
+    // Runs may overlap, and other threads may be serving other packets of the same transfer.
+    with_known_size(layout.run_bytes(), [&](auto bytes) {
+      layout.for_each(runs, [=](std::int64_t offset, std::int64_t) mutable {
+        store_contested(memory + offset, packed, bytes);
+        packed += bytes;
+      });
+    });
     full_fence();
   } else {
     pack(layout, side::remote, memory, runs, packed);

@@ -67,6 +67,21 @@ inline void load_whole(void* target, std::byte* source, std::size_t bytes) noexc
   }
 }
 
+// As memcpy, where other threads may be writing the same bytes in this way. Each byte gets one of the values.
+inline void store_contested(std::byte* target, const char* source, std::size_t bytes) noexcept {
+  for (std::size_t done = 0; done < bytes;) {
+    const auto store_if_aligned = [&]<class Word>(Word /*kind*/) {
+      if (bytes - done < sizeof(Word) || reinterpret_cast<std::uintptr_t>(target + done) % sizeof(Word) != 0)
+        return false;
+      // Relaxed: the caller's fence publishes it.
+      word_at<Word>(target + done).store(value_at<Word>(source + done), std::memory_order_relaxed);
+      done += sizeof(Word);
+      return true;
+    };
+    if (!store_if_aligned(std::uint64_t{}) && !store_if_aligned(std::uint32_t{})) store_if_aligned(std::uint8_t{});
+  }
+}
+
 // As memmove. On AMD's processors, glibc turns to a loop that is a fifth slower for a copy as large as the core's
 // cache. One that is far larger gains from bypassing the cache, and stays whole.
 inline void copy_bytes(void* target, const void* source, std::size_t bytes) noexcept {

@@ -294,6 +294,37 @@ TEST(indexed, scatters_and_gathers_over_several_packets) {
   });
 }
 
+// The owner's threads serve the packets side by side, and ThreadSanitizer must see no race in that.
+template <std::size_t Bytes>
+void put_many_times_to_few_places() {
+  using element = std::array<unsigned char, Bytes>;
+  constexpr std::size_t count = 120'000;
+  constexpr std::size_t places = 3;
+  std::vector<std::int64_t> indices(count);
+  std::vector<element> sent(count);
+  for (std::size_t each = 0; each < count; ++each) {
+    indices[each] = static_cast<std::int64_t>(each % places);
+    sent[each].fill(static_cast<unsigned char>(1 + each % (places * 80)));
+  }
+  const auto expect_own_bytes = [](global_ptr<element> first) {
+    for (std::size_t place = 0; const element& got : contents(first, places)) {
+      for (const unsigned char byte : got) EXPECT_TRUE(byte != 0 && (byte - 1U) % places == place) << place;
+      ++place;
+    }
+  };
+  in_each_memory<element>(2 * places, [&](global_ptr<element> first) {
+    first.put_indexed(indices, sent);
+    expect_own_bytes(first);
+    (first + places).put_strided(sent.data(), {{places, 1, 1}, {count / places, 0, places}});
+    expect_own_bytes(first + places);
+  });
+}
+
+TEST(indexed, may_write_one_place_from_many_packets_as_may_strided) {
+  put_many_times_to_few_places<8>();
+  put_many_times_to_few_places<13>();
+}
+
 TEST(indexed, reads_indices_that_it_overwrites_first) {
   const remote_block<std::int64_t> block(0, 4);
   const std::span order(block.ptr().local(), 4);
