@@ -7,7 +7,7 @@ corbel_test_program(lively_job lively_job.cpp)
 corbel_plain_test(agent_test SOURCES agent_test.cpp USES corbel_agent)
 add_dependencies(agent_test corbel_cli corbel_watch lively_job page_owner watched_job)
 
-corbel_plain_test(agent_parts SOURCES history_test.cpp lists_test.cpp view_test.cpp USES corbel_views)
+corbel_plain_test(agent_parts SOURCES history_test.cpp lists_test.cpp sizes_test.cpp view_test.cpp USES corbel_views)
 set_source_files_properties(history_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             CORBEL_STORED_HISTORY="${PROJECT_SOURCE_DIR}/tests/release/1.0/samples/job.history")
 

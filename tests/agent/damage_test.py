@@ -1,10 +1,11 @@
-"""A live page that is damaged and mended while it is read, through all that follows the reader: rates, history,
-messages, metrics and text."""
+"""Live pages that are too large, or are damaged and mended while they are read, through all that follows the reader:
+rates, history, messages, metrics and text."""
 
 import fcntl
 import json
 import os
 import random
+import sys
 import threading
 import unittest
 import urllib.request
@@ -12,6 +13,7 @@ import urllib.request
 from support import CORBEL, PATIENCE, AgentCase, read_line
 
 HEADER_BYTES = 160
+USED_AT = 72  # where a page's header says how long the page is
 QUESTIONS = (["ps"], ["top"], ["leaks"], ["comm", "--over", "0.1"])
 
 
@@ -56,6 +58,19 @@ class Damage(AgentCase):
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=PATIENCE) as metrics:
                 self.assertIn(b'corbel_memory_live_bytes{job_id="aaaa0001",locale="0"} 100\n', metrics.read())
         self.assertIsNone(agent.poll())
+
+    def test_a_page_over_256_mib_is_left_out_with_a_warning(self) -> None:
+        self.start_page("aaaa0001", "allocate intact.cpp 1 100", locales=2)
+        self.start_page("aaaa0001", "allocate huge.cpp 1 100", locale=1, locales=2)
+        size = (256 << 20) + 64
+        with next(self.run_dir.glob("aaaa0001.1.*.page")).open("r+b") as page:
+            page.truncate(size)
+            page.seek(USED_AT)
+            page.write(size.to_bytes(8, sys.byteorder))
+        self.start_agent()
+        ended = self.call(CORBEL, "leaks", "--json")
+        self.assertIn("an agent reads at most 256.0 MiB", ended.stderr)
+        self.assertEqual([row["file"] for row in json.loads(ended.stdout)["leaks"]], ["intact.cpp"])
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ class ProfileCase(AgentCase):
 
     def stop(self, pid: int) -> None:
         os.kill(pid, signal.SIGSTOP)
-        eventually(lambda: Path(f"/proc/{pid}/stat").read_text().split()[2] == "T")
+        eventually(lambda: all(map(is_stopped_or_gone, Path(f"/proc/{pid}/task").iterdir())))
 
     def begin(self, locales: int, *options: str, **variables: str) -> Process:
         """Returns once each locale has stored a part for the second time, so that it has samples."""
@@ -168,6 +168,18 @@ class Mishaps(ProfileCase):
         self.assert_whole(self.take(), 3)
         eventually(lambda: not self.answers())
 
+    def test_a_part_over_256_mib_is_left_out_with_a_warning(self) -> None:
+        self.start_job(2)
+        asker = self.begin(2)
+        _, pid = self.pids()
+        self.stop(pid)
+        [part] = self.run_dir.glob(f"*.1.{pid}.*profile")
+        os.truncate(part, 257 << 20)
+        asker.terminate()
+        taken = self.profile_of(asker)
+        self.assertEqual(taken["workers"], [1, 0])
+        self.assertIn("Locale 1 is missing: its answer is too large: it may have 256.0 MiB", taken["said"])
+
     def test_the_recording_of_a_killed_asker_is_dropped(self) -> None:
         self.start_job(2)
         self.begin(2).kill()
@@ -233,6 +245,13 @@ class Mishaps(ProfileCase):
     def test_a_locale_that_takes_no_such_inquiry_is_named(self) -> None:
         self.start_page("aaaa0001")
         self.assert_refused("its Corbel cannot be profiled", "profile", "--timeout", "3")
+
+
+def is_stopped_or_gone(thread: Path) -> bool:
+    try:
+        return (thread / "stat").read_text().rpartition(") ")[2].startswith("T")
+    except (FileNotFoundError, ProcessLookupError):
+        return True
 
 
 def is_sampled(pid: int) -> bool:
