@@ -5,6 +5,8 @@
 function(_corbel_add_gtest folder)
   add_library(corbel_gtest STATIC EXCLUDE_FROM_ALL "${folder}/death_tests.cpp" "${folder}/main.cpp" "${folder}/run.cpp")
   add_library(Corbel::gtest ALIAS corbel_gtest)
+  # A program may have a `main` of its own, so this one stays alone in its object also in a unity build.
+  set_target_properties(corbel_gtest PROPERTIES UNITY_BUILD OFF)
   target_link_libraries(corbel_gtest PUBLIC Corbel::corbel "$<TARGET_NAME_IF_EXISTS:GTest::gtest>" ${CMAKE_DL_LIBS})
 endfunction()
 

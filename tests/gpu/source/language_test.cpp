@@ -19,6 +19,10 @@
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #pragma GCC diagnostic ignored "-Wparentheses"
 #pragma GCC diagnostic ignored "-Wsequence-point"
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wabsolute-value"
+#endif
 
 // Notes a number in the next place of the index's row of `out`.
 #define SAY(...) out(i * 128 + said++) = static_cast<double>(__VA_ARGS__)
