@@ -49,7 +49,10 @@ class TasksCase(AgentCase):
         def look() -> Any:
             seen = self.ask("tasks", "--timeout", "50")
             return seen if holds(seen) else None
-        return eventually(look)
+        try:
+            return eventually(look)
+        except TimeoutError:
+            self.fail("it never came to be, and the tasks are now:\n" + self.corbel("tasks"))
 
     def pids(self) -> list[int]:
         return [process["pid"] for process in self.ask("ps")["jobs"][0]["processes"]]
@@ -113,8 +116,10 @@ class Hangs(TasksCase):
 
     def test_every_worker_of_every_locale_spins(self) -> None:
         self.hang(2, 2, "spin")
-        seen = self.tasks_when(lambda seen: sum(group["count"] for group in groups_at(seen, "spins")) == 4)
-        self.assertEqual({locale for found in findings(seen, "never_yields") for locale in found["locales"]}, {0, 1})
+        seen = self.tasks_when(
+            lambda seen: sum(group["count"] for group in groups_at(seen, "spins")) == 4
+            and {locale for found in findings(seen, "never_yields") for locale in found["locales"]} == {0, 1})
+        self.assertEqual({group["state"] for group in groups_at(seen, "spins")}, {"running"})
 
     def test_a_loop_that_yields_is_no_finding(self) -> None:
         self.hang(1, 1, "yield")

@@ -124,11 +124,10 @@ void hog() {
   });
 }
 
+// No task waits before it spins: its worker could then start a second one, which would never run again.
 void all_spin() {
   corbel::coforall_locales([] {
-    corbel::barrier all(corbel::num_workers());
-    corbel::coforall(corbel::num_workers(), [&](index_t index) {
-      all.arrive_and_wait();
+    corbel::coforall(corbel::num_workers(), [](index_t index) {
       if (corbel::here() == 0 && index == 0) say_ready();
       spin();
     });
