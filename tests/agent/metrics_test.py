@@ -55,7 +55,7 @@ class Metrics(AgentCase):
         server = self.start("prometheus", f"--config.file={settings}", f"--storage.tsdb.path={self.scratch}/data",
                             "--web.listen-address=127.0.0.1:0")
         log = ""
-        while "Server is ready" not in log:
+        while "Server is ready" not in log or 'msg="Listening on"' not in log:
             line = read_line(server.stderr)
             self.assertTrue(line, log)
             log += line

@@ -1,9 +1,12 @@
 """What the agent's tests in Python share: a private run directory, and processes that end with the test."""
 
+import contextlib
 import json
 import os
 import select
 import signal
+import socket
+import struct
 import subprocess
 import tempfile
 import time
@@ -17,6 +20,7 @@ CORBEL = str(BUILD / "bin/corbel")
 PROGRAMS = BUILD / "tests/bin"
 SOURCE = Path(__file__).resolve().parents[2]
 PATIENCE = 60
+SIGNS_OF_AN_END = (ConnectionError, FileNotFoundError, ProcessLookupError)
 
 Result = TypeVar("Result")
 Process = subprocess.Popen[bytes]
@@ -49,11 +53,26 @@ def line_of_the_leak() -> int:
     return next(number for number, text in enumerate(lines, 1) if text.endswith("// the leak"))
 
 
+def end_agents_in(folder: Path) -> None:
+    """An agent that a command started outlives the command, and would write while its folder is being removed."""
+    for path in folder.rglob("agent.sock"):
+        with contextlib.ExitStack() as held, contextlib.suppress(*SIGNS_OF_AN_END):
+            # The path itself may be too long for an address.
+            held.callback(os.close, name := os.open(path, os.O_PATH | os.O_NOFOLLOW))
+            link = held.enter_context(socket.socket(socket.AF_UNIX))
+            link.connect(f"/proc/self/fd/{name}")
+            pid, _, _ = struct.unpack("3i", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+            held.callback(os.close, agent := os.pidfd_open(pid))
+            signal.pidfd_send_signal(agent, signal.SIGKILL)
+            select.select([agent], [], [], PATIENCE)
+
+
 class AgentCase(unittest.TestCase):
     def setUp(self) -> None:
         scratch = tempfile.TemporaryDirectory(prefix="corbel-test-")
         self.addCleanup(scratch.cleanup)
         self.scratch = Path(scratch.name)
+        self.addCleanup(end_agents_in, self.scratch)
         self.run_dir = self.scratch / "run"
         self.keys = self.scratch / "keys"
         self.environment = {name: value for name, value in os.environ.items()

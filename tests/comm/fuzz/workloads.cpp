@@ -130,6 +130,8 @@ void wake_a_watcher() {
   if (here() == 0) wait_word(flag.local(), comparison::equal, 1);
   if (here() == writer) {
     while (rt::comm::is_near(0) && rt::comm::board_of(0)->word_watchers == 0) yield();
+    // The watcher may find the value that it waits for by itself, and leave before it is told. This one it cannot.
+    flag.store(2);
     flag.store(1);
   }
   world().barrier();

@@ -58,8 +58,6 @@ void compute_for_ever() {
   corbel::coforall_locales([] {
     corbel::world().barrier();
     if (corbel::here() == 0) std::cout << "ok" << std::endl;
-    // Leaves the cores to other tests, but never comes back to the runtime.
-    (void)!::nice(19);
     for (std::atomic<word> rounds;;) ++rounds;
   });
 }

@@ -10,6 +10,9 @@ gpu_job_test(NAME gpu_device.2_devices COMMAND gpu_device --gtest_filter=-*WorkT
              OPTIONS -n 1 --workers 3 TWO_DEVICES CORE)
 gpu_job_test(NAME gpu_device.2_locales COMMAND gpu_device OPTIONS -n 2 --workers 2 --leaks stacks TWO_DEVICES)
 gpu_job_test(NAME gpu_device.3_locales_ofi COMMAND gpu_device OPTIONS -n 3 --workers 1 --transport ofi TWO_DEVICES)
+# Each calls the driver's compiler itself, and PoCL may fail if processes compile a new kernel at once.
+set_tests_properties(gpu_device.1_worker gpu_device.2_devices gpu_device.2_locales gpu_device.3_locales_ofi
+                     PROPERTIES RESOURCE_LOCK gpu_device)
 
 set(cuda_roots ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
 find_path(CORBEL_CUDA_HEADERS nvrtc.h HINTS ${cuda_roots} PATH_SUFFIXES include)

@@ -4,6 +4,7 @@
 
 #include <corbel/corbel.hpp>
 #include <string_view>
+#include <thread>
 
 #include "tests/leakcheck/modes/corpus/corpus.hpp"
 
@@ -128,7 +129,8 @@ void check_while_tasks_hold() {
   corbel::sync([&](corbel::scope& tasks) {
     tasks.begin([&] {
       void* const own = used(std::malloc(1000));
-      lose_malloc();
+      // Not here, where the address could linger in a register while the checker looks.
+      std::thread(lose_malloc).join();
       holding.count_down();
       checked.wait();
       std::free(own);

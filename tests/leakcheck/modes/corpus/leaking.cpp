@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdint>
 #include <memory>
 #include <new>
 #include <thread>
@@ -46,6 +47,19 @@ void new_family() {
   };
   used(new int), used(new int[3]), used(new (std::nothrow) int), used(new (std::nothrow) int[3]);
   used(new wide), used(new wide[3]), used(new (std::nothrow) wide), used(new (std::nothrow) wide[3]);
+}
+
+// A stale pointer whose low half a small number has replaced points just past a multiple of 4 GiB, and would hide a
+// block that lies across one.
+void large_block() {
+  constexpr std::uintptr_t bytes = 8 << 20;
+  global = std::malloc(bytes);
+  const bool lies_across = (reinterpret_cast<std::uintptr_t>(global) + bytes) % (std::uintptr_t{1} << 32U) <= bytes;
+  if (lies_across) {
+    used(std::malloc(bytes));
+  } else {
+    global = nullptr;
+  }
 }
 
 void overwritten_pointer() {
@@ -165,7 +179,7 @@ int main(int argc, char** argv) {
                       {"malloc-family", 10, malloc_family},
                       {"new-family", 8, new_family},
                       {"empty-block", 1, [] { used(std::malloc(0)); }},
-                      {"large-block", 1, [] { used(std::malloc(8 << 20)); }},
+                      {"large-block", 1, large_block},
                       {"overwritten-pointer", 1, overwritten_pointer},
                       {"list", 10, list},
                       {"shared-ptr-cycle", 2, shared_cycle},
