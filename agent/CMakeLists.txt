@@ -1,8 +1,10 @@
 # The agent and its client, as two archives. Only corbel-watch and the tests link them, and only one needs gRPC.
 
+add_library(corbel_grpc INTERFACE)
+target_link_libraries(corbel_grpc INTERFACE ${corbel_grpc_target})
 # Without NDEBUG, a newer Abseil's headers call functions that its release builds lack.
-if(grpc_grpc++_VERSION VERSION_GREATER_EQUAL 1.60)
-  target_compile_definitions(PkgConfig::grpc INTERFACE NDEBUG)
+if(corbel_grpc_version VERSION_GREATER_EQUAL 1.60)
+  target_compile_definitions(corbel_grpc INTERFACE NDEBUG)
 endif()
 
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
@@ -29,7 +31,7 @@ add_dependencies(corbel_agent corbel_agent_generated)
 target_include_directories(corbel_agent SYSTEM PUBLIC "${generated}")
 target_compile_definitions(corbel_agent PRIVATE CORBEL_VERSION_TEXT="${PROJECT_VERSION}")
 # Nothing calls the reflection library, which adds itself to each server when it is loaded.
-target_link_libraries(corbel_agent PUBLIC corbel_agent_logic PkgConfig::grpc
+target_link_libraries(corbel_agent PUBLIC corbel_agent_logic corbel_grpc
                       "-Wl,--push-state,--no-as-needed,${CORBEL_GRPC_REFLECTION},--pop-state")
 
 # Nothing calls this either, so it is linked as an object and not from the archive.
@@ -40,4 +42,4 @@ add_custom_command(
   VERBATIM)
 add_library(corbel_health OBJECT "${generated}/health.pb.cc")
 target_compile_options(corbel_health PRIVATE -w -O0)
-target_link_libraries(corbel_health PRIVATE PkgConfig::grpc)
+target_link_libraries(corbel_health PRIVATE corbel_grpc)

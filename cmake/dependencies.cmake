@@ -53,10 +53,21 @@ if(CORBEL_BUILD_COMMAND)
 endif()
 
 if(CORBEL_BUILD_AGENT)
-  # Through pkg-config, since gRPC's CMake package on Debian needs every language's plugin to be installed.
-  pkg_check_modules(grpc QUIET IMPORTED_TARGET grpc++ protobuf)
-  find_library(CORBEL_GRPC_REFLECTION grpc++_reflection HINTS ${grpc_LIBRARY_DIRS})
-  corbel_need(agent "gRPC and Protobuf" "libgrpc++-dev libprotobuf-dev" grpc_FOUND AND CORBEL_GRPC_REFLECTION)
+  # For a new gRPC, pkgconf 1.8 takes minutes to walk Abseil's modules. An old one is found through pkg-config all the
+  # same, since Debian's CMake package of 1.51 needs every language's plugin to be installed.
+  find_package(gRPC 1.60 QUIET CONFIG)
+  if(gRPC_FOUND)
+    set(corbel_grpc_target gRPC::grpc++)
+    set(corbel_grpc_version "${gRPC_VERSION}")
+    get_target_property(CORBEL_GRPC_REFLECTION gRPC::grpc++_reflection LOCATION)
+  else()
+    pkg_check_modules(grpc QUIET IMPORTED_TARGET grpc++ protobuf)
+    set(corbel_grpc_target PkgConfig::grpc)
+    set(corbel_grpc_version "${grpc_grpc++_VERSION}")
+    find_library(CORBEL_GRPC_REFLECTION grpc++_reflection HINTS ${grpc_LIBRARY_DIRS})
+  endif()
+  corbel_need(agent "gRPC and Protobuf" "libgrpc++-dev libprotobuf-dev"
+              TARGET ${corbel_grpc_target} AND CORBEL_GRPC_REFLECTION)
   find_program(CORBEL_PROTOC protoc)
   find_program(CORBEL_GRPC_PLUGIN grpc_cpp_plugin)
   corbel_need(agent "protoc and grpc_cpp_plugin" "protobuf-compiler protobuf-compiler-grpc"
