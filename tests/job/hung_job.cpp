@@ -2,7 +2,6 @@
 // Tests find lines by their comments.
 #include <poll.h>
 
-#include <atomic>
 #include <chrono>
 #include <corbel/corbel.hpp>
 #include <cstdio>
@@ -20,7 +19,8 @@ using namespace std::chrono_literals;
 
 corbel::mutex first_mutex;   // first mutex
 corbel::mutex second_mutex;  // second mutex
-std::atomic<bool> must_end{false};
+// Nothing sets it. Were it not volatile, Clang would see that, and remove the loops that never end.
+volatile bool must_end = false;
 
 void say_ready() {
   std::puts("ready");

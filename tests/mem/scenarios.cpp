@@ -148,10 +148,11 @@ void outgrow_the_file_size_limit() {
 
 void leave_malloc_alone() {
   const std::size_t before = mallinfo2().uordblks;
-  const std::vector<char> from_new(50000);
+  char* const volatile from_new = new char[50000];
   void* const volatile from_malloc = std::malloc(50000);
-  require(mallinfo2().uordblks >= before + from_new.size() + 50000);
+  require(mallinfo2().uordblks >= before + 100000);
   std::free(from_malloc);
+  delete[] from_new;
   corbel::deallocate(touched(100));
 }
 

@@ -50,14 +50,19 @@ long status_field(const std::string& name) {
   std::abort();
 }
 
+// Or Clang would make room only for the bytes that are used, volatile or not.
+void keep_whole(const volatile void* variable) { asm volatile("" : : "r"(variable) : "memory"); }
+
 [[gnu::noinline]] int recurse(int depth) {
   std::array<volatile char, 1000> frame{};
+  keep_whole(&frame);
   return depth == 0 ? 0 : recurse(depth - 1) + frame[0];
 }
 
 [[gnu::noinline]] void use_large_array() {
   std::array<volatile char, std::size_t{20} << 20U> large;
   large[0] = 1;
+  keep_whole(&large);
 }
 
 // On a carrier, and not inline on the main thread's larger stack.

@@ -25,8 +25,9 @@ std::size_t count_of(words list) noexcept {
   return count;
 }
 
-bool is_named(std::string_view entry, std::string_view name) noexcept {
-  return entry.starts_with(name) && entry.size() > name.size() && entry[name.size()] == '=';
+// With Clang, `starts_with` would bring in the C++ library for an exception that it cannot throw.
+bool is_named(const char* entry, std::string_view name) noexcept {
+  return std::strncmp(entry, name.data(), name.size()) == 0 && entry[name.size()] == '=';
 }
 
 // Moves `end` past the text and its zero byte.

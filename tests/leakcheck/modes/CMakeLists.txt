@@ -37,6 +37,8 @@ leak_program(corpus_tasks corpus/tasks.cpp Corbel::corbel)
 add_custom_target(leak_corpus DEPENDS corpus_leaking corpus_seeming corpus_tasks corbel_cli)
 
 leak_program(leak_unaware plain_scenarios.cpp)
+# Or Clang would take out the calls that must fail, and assume that they had not.
+target_compile_options(leak_unaware PRIVATE -fno-builtin)
 leak_program(leak_parent parent_scenarios.cpp)
 leak_program(leak_own_new own_new.cpp)
 leak_program(leak_listened listened.cpp Corbel::gtest)
