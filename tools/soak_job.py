@@ -121,10 +121,16 @@ class Job:
             return found
 
         before = threads()
-        try:
-            tasks = subprocess.run([build / "bin/corbel", "tasks", "--all"], env=self.environment, timeout=60,
-                                   text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
-        except subprocess.TimeoutExpired:
-            tasks = "`corbel tasks` did not answer\n"
+        # An agent that the command started would stay, and write to the job's folder.
+        with subprocess.Popen([build / "bin/corbel", "agent"], env=self.environment, stderr=subprocess.PIPE) as agent:
+            try:
+                assert agent.stderr is not None
+                agent.stderr.readline()  # that it listens
+                tasks = subprocess.run([build / "bin/corbel", "tasks", "--all"], env=self.environment, timeout=60,
+                                       text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
+            except subprocess.TimeoutExpired:
+                tasks = "`corbel tasks` did not answer\n"
+            finally:
+                agent.terminate()
         return tasks + "".join(f"{name}: state {state}, {ticks - before.get(name, ('', 0))[1]} ticks meanwhile\n"
                                for name, (state, ticks) in threads().items())

@@ -52,10 +52,11 @@ void expect_failure(const outcome& end, int status, const std::string& message) 
 
 class watching : public testing::Test {
  protected:
-  // An agent that a command started leaves by itself once its socket is gone.
+  // An agent that a command started leaves by itself once its socket is gone. It writes as it leaves, so the rest of
+  // the directory goes later, with the scratch folder.
   void TearDown() override {
     if (started_.empty() && socket_name(socket()).connect()) note_started_agent();
-    fs::remove_all(directory);
+    fs::remove(socket());
     for (const rt::unique_fd& process : started_) EXPECT_TRUE(becomes_readable(process.get()));
   }
 

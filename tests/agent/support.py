@@ -5,8 +5,6 @@ import json
 import os
 import select
 import signal
-import socket
-import struct
 import subprocess
 import tempfile
 import time
@@ -20,7 +18,6 @@ CORBEL = str(BUILD / "bin/corbel")
 PROGRAMS = BUILD / "tests/bin"
 SOURCE = Path(__file__).resolve().parents[2]
 PATIENCE = 60
-SIGNS_OF_AN_END = (ConnectionError, FileNotFoundError, ProcessLookupError)
 
 Result = TypeVar("Result")
 Process = subprocess.Popen[bytes]
@@ -53,18 +50,15 @@ def line_of_the_leak() -> int:
     return next(number for number, text in enumerate(lines, 1) if text.endswith("// the leak"))
 
 
-def end_agents_in(folder: Path) -> None:
-    """An agent that a command started outlives the command, and would write while its folder is being removed."""
-    for path in folder.rglob("agent.sock"):
-        with contextlib.ExitStack() as held, contextlib.suppress(*SIGNS_OF_AN_END):
-            # The path itself may be too long for an address.
-            held.callback(os.close, name := os.open(path, os.O_PATH | os.O_NOFOLLOW))
-            link = held.enter_context(socket.socket(socket.AF_UNIX))
-            link.connect(f"/proc/self/fd/{name}")
-            pid, _, _ = struct.unpack("3i", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-            held.callback(os.close, agent := os.pidfd_open(pid))
-            signal.pidfd_send_signal(agent, signal.SIGKILL)
-            select.select([agent], [], [], PATIENCE)
+def end_heirs_of(setting: str) -> None:
+    """Ends each process that has inherited a test's own variable. An agent that a command started outlives the command,
+    and would write while its folder is being removed."""
+    for folder in Path("/proc").iterdir():
+        # ValueError: it is no process. OSError: it has gone, or is another user's.
+        with contextlib.suppress(ValueError, OSError), open(os.pidfd_open(int(folder.name)), "rb", 0) as process:
+            if setting.encode() in (folder / "environ").read_bytes().split(b"\0"):
+                signal.pidfd_send_signal(process.fileno(), signal.SIGKILL)
+                select.select([process], [], [], PATIENCE)
 
 
 class AgentCase(unittest.TestCase):
@@ -72,12 +66,12 @@ class AgentCase(unittest.TestCase):
         scratch = tempfile.TemporaryDirectory(prefix="corbel-test-")
         self.addCleanup(scratch.cleanup)
         self.scratch = Path(scratch.name)
-        self.addCleanup(end_agents_in, self.scratch)
         self.run_dir = self.scratch / "run"
         self.keys = self.scratch / "keys"
         self.environment = {name: value for name, value in os.environ.items()
                             if not name.startswith("CORBEL_") and not name.lower().endswith("_proxy")}
         self.environment.update(CORBEL_RUN_DIR=str(self.run_dir), CORBEL_KEYS=str(self.keys))
+        self.addCleanup(end_heirs_of, f"CORBEL_KEYS={self.keys}")
 
     def start(self, *command: str, **variables: str) -> Process:
         process = subprocess.Popen(command, env={**self.environment, **variables}, bufsize=0, start_new_session=True,
