@@ -11,14 +11,16 @@
 namespace corbel::cli {
 
 void show_tasks(const query_arguments& typed) {
-  const agent::report_query query{.job = job_in(typed)};
+  const std::string wanted = job_in(typed);
   const std::unique_ptr<agent::client> agents = client_for(typed);
-  agent::job_report whole = agents->report(query);
+  // Only how the job stands is needed. Summing and sending every locale's rows would take a third of the time.
+  const auto report_on = [&](const std::string& job) { return agents->report({.job = job, .locale = 0}); };
+  agent::job_report whole = report_on(wanted);
   // A job that has only just begun to hang gets a second look.
   for (bool is_last = false;; is_last = true) {
     const agent::job_tasks seen = agents->tasks(whole.about.id);
     if (is_alive(whole.about.state) && std::ranges::any_of(seen.locales, &agent::locale_tasks::has_ended)) {
-      whole = agents->report({.job = whole.about.id});
+      whole = report_on(whole.about.id);
     }
     const tasks::examination look(whole.about, seen);
     if (is_last || !is_alive(whole.about.state) || !look.is_too_early()) {

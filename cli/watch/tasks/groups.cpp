@@ -30,7 +30,8 @@ class symbol_finder {
       for (frame& call : frames_at(place, list)) {
         if (!is_corbels_library(call) && !is_corbels_header(call) && !is_in(call, {"libcorbel_preload"})) {
           is_in_program = is_in_program || !is_systems(call);
-          frames.push_back(std::move(call));
+          // What comes before `main` is the same in every program, and the C library's tables are slow to read.
+          if (frames.emplace_back(std::move(call)).function == "main") return frames;
           continue;
         }
         // How Corbel waits differs from moment to moment, and is not the program's business.
@@ -39,9 +40,6 @@ class symbol_finder {
         if (!call.inlined && !frames.empty()) frames.back().inlined = false;
       }
     }
-    // What comes before `main` is the same in every program.
-    const auto outermost = std::ranges::find(frames, "main", &frame::function);
-    if (outermost != frames.end()) frames.erase(outermost + 1, frames.end());
     return frames;
   }
 
