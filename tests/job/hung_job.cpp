@@ -2,6 +2,7 @@
 // Tests find lines by their comments.
 #include <poll.h>
 
+#include <atomic>
 #include <chrono>
 #include <corbel/corbel.hpp>
 #include <cstdio>
@@ -19,8 +20,9 @@ using namespace std::chrono_literals;
 
 corbel::mutex first_mutex;   // first mutex
 corbel::mutex second_mutex;  // second mutex
-// Nothing sets it. Were it not volatile, Clang would see that, and remove the loops that never end.
-volatile bool must_end = false;
+// Nothing sets it. Volatile, or Clang would see that and remove the loops that never end. Atomic, since ThreadSanitizer
+// lets a loop take a signal only at a call or an atomic.
+volatile std::atomic<bool> must_end{false};
 
 void say_ready() {
   std::puts("ready");
