@@ -9,7 +9,7 @@
 #include <mutex>
 #include <string>
 
-#include "rt/base/shortage.hpp"
+#include "rt/base/insistent_memory.hpp"
 #include "rt/comm/access/routes.hpp"
 #include "rt/comm/address.hpp"
 #include "rt/comm/network.hpp"
@@ -24,7 +24,7 @@ class post_office {
     const std::lock_guard hold(mutex_);
     const auto early = letters_.find(wanted.name_);
     if (early == letters_.end()) {
-      insist(no_memory, [&] { receipts_.emplace(wanted.name_, &wanted); });
+      receipts_.emplace(wanted.name_, &wanted);
     } else {
       fill(wanted, 0, std::string_view(early->second).substr(0, wanted.target_.size()));
       letters_.erase(early);
@@ -44,7 +44,7 @@ class post_office {
       fill(*found->second, 0, bytes);
       complete(found);
     } else if (keep) {
-      insist(no_memory, [&] { letters_.emplace(name, bytes); });
+      letters_.emplace(name, bytes);
     }
   }
 
@@ -58,8 +58,6 @@ class post_office {
 
  private:
   using receipt_map = std::pmr::map<label, receipt*>;
-
-  static constexpr std::string_view no_memory = "there is no memory to take part in a collective";
 
   static void fill(receipt& wanted, std::uint64_t offset, std::string_view bytes) {
     if (!fits(offset, bytes.size(), wanted.target_.size())) {
@@ -76,8 +74,9 @@ class post_office {
   }
 
   std::mutex mutex_;
+  insistent_memory memory_{"there is no memory to take part in a collective"};
   // So that a steady run of collectives allocates nothing.
-  std::pmr::unsynchronized_pool_resource pool_{{0, 1024}, std::pmr::new_delete_resource()};
+  std::pmr::unsynchronized_pool_resource pool_{{0, 1024}, &memory_};
   std::pmr::map<label, std::pmr::string> letters_{&pool_};
   receipt_map receipts_{&pool_};
 };
