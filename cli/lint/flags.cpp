@@ -27,6 +27,8 @@ bool starts_with_any(std::string_view word, name_list all) {
   return std::ranges::any_of(all, [&](std::string_view each) { return word.starts_with(each); });
 }
 
+bool is_standard(const std::string& flag) { return flag.starts_with("-std="); }
+
 // With response files read, and with what is passed through to the preprocessor or to Clang's front end laid bare.
 void unwrap(std::span<const std::string> words, const std::filesystem::path& folder, int depth, flag_list& into) {
   for (const std::string& word : words) {
@@ -188,7 +190,7 @@ sorted_flags sort_flags(const flag_list& given, int clang_version) {
                            {"-Xclang", "-include", "-Xclang", word == "-include" ? value() : word.substr(8)});
     } else if (word == "-target" || word.starts_with("--target=")) {
       sorted.target = {word == "-target" ? "--target=" + value() : word};
-    } else if (word.starts_with("-std=")) {
+    } else if (is_standard(word)) {
       sorted.needed.push_back(standard_for(word, clang_version));
     } else if (starts_with_any(word, with_value) || starts_with_any(word, {"-nostdinc", "-stdlib=", "--gcc-"})) {
       sorted.needed.push_back(word);
@@ -273,6 +275,12 @@ const flag_list& flag_translator::implied_by(const std::string& compiler) {
   const std::filesystem::path headers = ask_compiler(compiler, "-print-file-name=include");
   std::error_code missing;
   if (!headers.is_absolute() || !std::filesystem::exists(headers.parent_path() / "crtbegin.o", missing)) return flags;
+  // From GCC 16 on that is the default, so CMake asks for no standard.
+  const std::string version = headers.parent_path().filename();
+  if (rt::parse_count(version.substr(0, version.find('.'))).value_or(0) >= 16 &&
+      std::ranges::none_of(flags, is_standard)) {
+    flags.emplace_back("-std=gnu++20");
+  }
   // Its C++ library, and not that of the system's newest GCC. Its omp.h has an attribute that Clang lacks.
   flags.insert(flags.end(), {"--gcc-install-dir=" + resolved(headers.parent_path()).string(), "-idirafter", headers,
                              "-D__malloc__(...)=", "-fsized-deallocation"});
@@ -301,8 +309,9 @@ flag_list flag_translator::translate(const compile_command& command) {
   sorted_flags sorted = sort_flags(words, tool_.version());
   drop_unknown(sorted.optional, sorted.target);
   flag_list flags = std::move(sorted.needed);
-  const flag_list& implied = implied_by(compiler_of(command));
-  for (const flag_list* part : {&implied, &std::as_const(sorted.target), &std::as_const(sorted.optional)}) {
+  flag_list implied = implied_by(compiler_of(command));
+  if (std::ranges::any_of(flags, is_standard)) std::erase_if(implied, is_standard);
+  for (const flag_list* part : {&implied, &sorted.target, &sorted.optional}) {
     flags.insert(flags.end(), part->begin(), part->end());
   }
   return flags;

@@ -259,6 +259,15 @@ class Commands(Project):
                      " --imacros macros.hpp --std c++20 --optimize=2 --unsigned-char")
         self.assertEqual(self.found(), [THE_RACE])
 
+    def test_a_command_without_a_standard_gets_that_of_its_gcc(self) -> None:
+        for version, flag, year in (("15.2.0", "", 2017), ("16.1.0", "", 2020), ("16", "-std=c++17", 2017)):
+            with self.subTest(version):
+                folder = self.write(f"gcc/{version}/crtbegin.o", "").parent
+                compiler = self.script("g++", f"echo '{folder}/include'")
+                self.write("a.cpp", f"static_assert(__cplusplus / 100 == {year});\n")
+                self.compile("a.cpp", command=f"'{compiler}' {flag}")
+                self.lint(0)
+
     def test_only_corbels_own_headers_are_passed_over(self) -> None:
         self.write("theirs/corbel/corbel.hpp", LOOP + "int inner;\nvoid g() { each(9, [](int i) { inner += i; }); }\n")
         headers = ["ours/corbel/mine.hpp", "theirs/beside.hpp"]
