@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <pmix.h>
 
+#include <cerrno>
 #include <chrono>
 #include <cstdlib>
 #include <optional>
@@ -24,8 +25,11 @@ class pmix_library {
   void* handle_ = open();
 
   static void* open() {
+    errno = 0;
     void* const handle = ::dlopen(pmix_soname, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (handle != nullptr) return handle;
+    // The loader's own words would not say so.
+    if (errno == ENOMEM) throw_errno("PMIx cannot be loaded");
     throw failure(CORBEL_SYSTEM_ERROR,
                   fmt::format("a PMIx launcher started this program, but PMIx cannot be loaded: {}\n"
                               "  Install libpmix on every host, or add its folder to LD_LIBRARY_PATH.",

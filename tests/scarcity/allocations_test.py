@@ -11,8 +11,8 @@ KINDS = ["local", "block", "stencil", "cyclic", "block_cyclic", "replicated", "t
 PLACES = [("alone", 0), ("shm", 0), ("shm", 1), ("ofi", 0), ("ofi", 1)]
 MANNERS = ["once", "lasting"]
 CAUSE = "memory|thread|No space left"
-# Those that crash or hang when their own request fails. docs/fuzzing.md lists them.
-CARELESS = ("libhwloc", "libfabric")
+# Those that crash, hang or exit when their own request fails. docs/fuzzing.md lists them.
+CARELESS = ("libhwloc", "libfabric", "libnuma")
 
 
 def callers(ending: Ending) -> list[tuple[str, str]]:
@@ -21,10 +21,10 @@ def callers(ending: Ending) -> list[tuple[str, str]]:
     return re.findall(r" (\S*)\+(\w+)", faults[-1]) if faults else []
 
 
-def asker(ending: Ending) -> str:
-    """The library that made the request, by itself or through the C library."""
+def careless_asker(ending: Ending) -> str | None:
+    """The careless library that made the request, by itself or through one that it uses. None calls Corbel back."""
     names = (module.rpartition("/")[2].partition(".")[0] for module, _ in callers(ending))
-    return next((name for name in names if not re.fullmatch(r"|libc|libstdc\+\+|ld-linux.*", name)), "the program")
+    return next((name for name in names if name.startswith(CARELESS)), None)
 
 
 def describe(ending: Ending, program: str) -> str:
@@ -50,8 +50,8 @@ class Allocations(StarvingCase):
             self.tally["worked"] += 1
         elif may_end_with and ending.says(may_end_with):
             self.tally["ended with a message"] += 1
-        elif asker(ending).startswith(CARELESS):
-            self.tally[f"lost in {asker(ending)}"] += 1
+        elif asker := careless_asker(ending):
+            self.tally[f"lost in {asker}"] += 1
         elif (place := tuple(callers(ending)[:5])) not in self.reported:
             self.reported.add(place)
             with self.subTest(" ".join(command)):

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <rdma/fi_errno.h>
 
+#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 
@@ -58,7 +59,10 @@ process_guard::~process_guard() {
 }
 
 void load_libfabric(const process_guard& /*in_force*/) {
+  errno = 0;
   void* const handle = ::dlopen("libfabric.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  // The loader's own words would not say so.
+  if (handle == nullptr && errno == ENOMEM) throw_errno("libfabric cannot be loaded");
   if (handle == nullptr) {
     throw failure(CORBEL_SYSTEM_ERROR,
                   fmt::format("libfabric cannot be loaded: {}. A job needs it between hosts, with --transport ofi and "
