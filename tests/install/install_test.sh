@@ -89,7 +89,10 @@ case ${1-} in
     mv "$WORK/first" "$prefix"
     if grep -rIF -e "$SOURCE/" -e "$BUILD/" "$prefix"; then fail "installed text names the checkout or the build"; fi
     for file in "$prefix"/bin/* "$prefix"/libexec/corbel/* "$prefix/$LIBDIR"/libcorbel*.so; do
-      [[ ! -f $file || $(readelf --dynamic "$file") != *"$BUILD"* ]] || fail "$file looks for libraries in the build"
+      [[ -f $file ]] || continue
+      # ./dev port conda keeps the dependencies in that folder.
+      dynamic=$(readelf --dynamic "$file")
+      [[ ${dynamic//"$BUILD/prefix/"/} != *"$BUILD"* ]] || fail "$file looks for libraries in the build"
     done
     # The loader takes an empty entry for the working directory.
     for file in "$BUILD"/bin/corbel "$BUILD"/libexec/corbel/* "$BUILD"/lib/libcorbel*.so; do
