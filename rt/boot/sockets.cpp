@@ -42,9 +42,9 @@ std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> parse_address(const std::st
   addrinfo hints{};
   hints.ai_flags = AI_NUMERICHOST;
   addrinfo* found = nullptr;
-  if (::getaddrinfo(numeric_address.c_str(), nullptr, &hints, &found) != 0) {
-    throw failure(CORBEL_BAD_ARGUMENT, numeric_address + " is no IP address");
-  }
+  const int problem = ::getaddrinfo(numeric_address.c_str(), nullptr, &hints, &found);
+  if (problem == EAI_MEMORY) throw failure(CORBEL_NO_MEMORY, "there is no memory to read an IP address");
+  if (problem != 0) throw failure(CORBEL_BAD_ARGUMENT, numeric_address + " is no IP address");
   return {found, ::freeaddrinfo};
 }
 
