@@ -41,7 +41,10 @@ bool has_mark(std::string_view line, std::string_view mark, const std::string& r
     rest.remove_prefix(at + mark.size());
     if (!rest.empty() && std::isalnum(static_cast<unsigned char>(rest.front())) != 0) continue;
     if (!rest.starts_with('(')) return true;
-    for (const std::string_view pattern : split(rest.substr(1, rest.find(')') - 1), ',')) {
+    const std::string_view list = rest.substr(1, rest.find(')') - 1);
+    // Each list is read once, or many that are never closed would take quadratic time.
+    rest.remove_prefix(1 + list.size());
+    for (const std::string_view pattern : split(list, ',')) {
       if (::fnmatch(std::string(rt::trimmed(pattern)).c_str(), rule.c_str(), 0) == 0) return true;
     }
   }

@@ -132,6 +132,7 @@ class Output(Project):
         lines = [(f"{fault} // NOLINT", False), (f"{fault} // NOLINT(shared-write): why", False),
                  (f"{fault} /* NOLINT(bugprone-x, shared-*) */", False), (f"{fault} // NOLINT(kernel-io)", True),
                  (f"{fault} // NOLINT(shared)", True), (f'{fault} (void)"// NOLINT";', True),
+                 (f"{fault} // NOLINT(a mark in a list, NOLINT, is none", True),
                  (f"{fault} // NOLINTNEXTLINE(shared-write)", True), (fault, False), (fault, True),
                  ("// NOLINTBEGIN(shared-write)", False), (fault, False), ("// NOLINTEND(shared-write)", False),
                  (fault, True), ("each(9, [](int i) { total +=", False), ("i; }); // NOLINT(shared-write)", False),
