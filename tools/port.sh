@@ -94,3 +94,7 @@ heading "Building build/$preset"
 build "$preset"
 heading "Testing build/$preset"
 ctest --preset "$preset" --parallel "$jobs" "${@:3}"
+if [[ $preset == aarch64 ]]; then
+  heading "Testing build/$preset with pages of 64 KiB"
+  QEMU_PAGESIZE=65536 ctest --preset "$preset" --parallel "$jobs" "${@:3}"
+fi

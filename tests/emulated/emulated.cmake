@@ -7,7 +7,8 @@ list(GET CMAKE_CROSSCOMPILING_EMULATOR 0 emulator)
 find_program(CORBEL_QEMU "${emulator}" REQUIRED)
 target_compile_definitions(qemu_shim PRIVATE QEMU="${CORBEL_QEMU}" SYSROOT="${CMAKE_SYSROOT}" SHIM="${shim}")
 target_compile_options(qemu_shim PRIVATE -fno-exceptions)
-target_link_options(qemu_shim PRIVATE "LINKER:--as-needed")
+# Its constructor must come before those of the libraries that it is there for.
+target_link_options(qemu_shim PRIVATE "LINKER:--as-needed,-z,initfirst")
 list(APPEND CMAKE_CROSSCOMPILING_EMULATOR -E "LD_PRELOAD=${shim}")
 
 configure_file(emulated/left_out.cmake "${PROJECT_BINARY_DIR}/CTestCustom.cmake" COPYONLY)

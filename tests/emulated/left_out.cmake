@@ -23,3 +23,10 @@ set(CTEST_CUSTOM_TESTS_IGNORE
   task_process.UsersSanitizer.IsSilentOnCorrectTasks
   task_process.UsersSanitizer.StillFindsRealFaults
 )
+if(DEFINED ENV{QEMU_PAGESIZE})
+  # /proc/self/statm still counts the host's pages, so resident memory reads too high.
+  list(APPEND CTEST_CUSTOM_TESTS_IGNORE
+    heap_test.footprint.the_limit_bounds_resident_memory_for_blocks_of_any_size
+    heap_test.footprint.retained_memory_goes_back_by_itself
+  )
+endif()

@@ -1,11 +1,13 @@
 // Makes up for what qemu-user does otherwise than a kernel. It cannot start a program for its own processor, unless the
-// host has been set up for that. It reports success for advice on memory that it has ignored. And it adds a thread.
+// host has been set up for that. It reports success for advice on memory that it has ignored. It adds a thread. And
+// where it feigns larger pages, it leaves the end of the loader's last one half mapped.
 //
 // Nothing here allocates, since a caller may have forked from a process with threads.
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -13,6 +15,7 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <initializer_list>
 
@@ -80,6 +83,26 @@ int spawn_by(spawn_function* spawn, pid_t* child, const char* path, const posix_
   return through_qemu(path, arguments, environment, [&](const char* program, words command, words kept) {
     return spawn(child, program, actions, attributes, command, kept);
   });
+}
+
+// The loader keeps the first thread's storage in the rest of its last page. qemu lets plain accesses to that through,
+// but not the instruction with which `memset` clears a line. A copy takes the page's place.
+[[gnu::constructor]] void map_loaders_last_page() {
+  const auto page = static_cast<std::size_t>(::getpagesize());
+  const std::uintptr_t base = ::getauxval(AT_BASE);
+  if (page == 4096 || base == 0) return;
+  const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(base);
+  const auto* const segments = reinterpret_cast<const Elf64_Phdr*>(base + header.e_phoff);
+  std::uintptr_t end = 0;
+  for (std::size_t index = 0; index < header.e_phnum; ++index) {
+    if (segments[index].p_type == PT_LOAD) end = base + segments[index].p_vaddr + segments[index].p_memsz;
+  }
+  void* const last = reinterpret_cast<void*>((end - 1) / page * page);
+  // Through a pointer, since the loader can look no function up until its data is back.
+  const volatile auto map = ::mmap;
+  void* const copy = std::memcpy(__builtin_alloca(page), last, page);
+  map(last, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+  std::memcpy(last, copy, page);
 }
 
 }  // namespace
