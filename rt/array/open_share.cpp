@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <memory>
-#include <vector>
 
 #include "rt/array/halo_exchange.hpp"
 #include "rt/array/outcome.hpp"
@@ -11,6 +10,7 @@
 #include "rt/array/view.hpp"
 #include "rt/base/sizes.hpp"
 #include "rt/comm/team/absence.hpp"
+#include "rt/comm/team/team.hpp"
 #include "rt/task/lifecycle.hpp"
 
 namespace corbel::rt::array {
@@ -56,15 +56,15 @@ void require_members(corbel_team team, const layout& indices, site_id site) {
 // Under corbel::run only one locale's main task runs the program, and its loop would quietly leave out the others'
 // indices. So the main tasks meet once, which fails if the others are in corbel_finalize.
 void require_right_task(corbel_team team, site_id site) {
-  static std::vector<std::uint64_t>& met = *new std::vector<std::uint64_t>;  // the main task's alone
   if (!task::is_main_task()) {
     if (comm::teams::context_of_running_task().joint_call != 0) return;
-  } else if (std::ranges::find(met, team.opaque) != met.end()) {
+  } else if (comm::teams::team* const own = comm::teams::find_team(team.opaque);
+             own != nullptr && own->has_every_main_task) {
     return;
   } else if (const corbel_status status = corbel_team_barrier(team, telemetry::handle_of(site));
              status != CORBEL_STOPPED) {
     require_ok(status);
-    met.push_back(team.opaque);
+    if (own != nullptr) own->has_every_main_task = true;
     return;
   }
   throw failure(CORBEL_BAD_STATE,

@@ -155,6 +155,12 @@ TEST(Array, EndingItsScopeUnderALoopEndsTheJob) {
   EXPECT_THAT(ended.err, HasSubstr("array \"doomed\" ended while a loop or a transfer was using it"));
 }
 
+TEST(Array, MainTasksRunCollectiveLoopsOnManyTeamsAndOneAloneIsStillRefused) {
+  const outcome ended = launch({"-n", "2", "--workers", "1", "--leaks", "off", scenarios, "main-tasks"});
+  EXPECT_EQ(ended.status, 0) << ended.err;
+  EXPECT_THAT(ended.out, AllOf(testing::StartsWith("45000 "), HasSubstr("every member's right task")));
+}
+
 TEST(Child, OfAForkCannotTouchItsParentsHeapOrJob) {
   const outcome ended = launch({"-n", "2", "--fail-on-leak", scenarios, "fork"});
   EXPECT_EQ(ended.status, 0) << ended.err;

@@ -93,9 +93,30 @@ int in_c_style() {
   return 0;
 }
 
+// Every locale runs this too. There are so many teams that the last takes over the record of an earlier one.
+int loop_in_main_tasks() {
+  if (corbel_init() != CORBEL_OK) return 1;
+  const auto space = corbel::block(corbel::range{0, 10});
+  index_t sum = 0;
+  for (int made = 0; made < 1000; ++made) {
+    const corbel::team all = corbel::world().split(0, 0);
+    corbel::forall(all, space, corbel::with(corbel::reduce_into(sum, std::plus<>{})),
+                   [](index_t i, index_t& own) { own += i; });
+    all.destroy();
+  }
+  const corbel::team last = corbel::world().split(0, 0);
+  try {
+    if (corbel::here() == 0) corbel::forall(last, space, [](index_t) {});
+  } catch (const corbel::error& refused) {
+    std::cout << sum << ' ' << refused.what();
+  }
+  return corbel_finalize() == CORBEL_OK ? 0 : 1;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
+  if (std::string(argv[1]) == "main-tasks") return loop_in_main_tasks();
   if (std::string(argv[1]) == "c-style") return in_c_style();
   const std::map<std::string, std::function<int()>> scenarios{
       {"leak", leak},

@@ -23,6 +23,7 @@ team& add_team(std::uint64_t id, std::vector<int> locale_of_rank) {
     made.may_share_memory =
         (id & founding_bit) == 0 && neighbours.size() > 1 && std::ranges::all_of(neighbours, is_near);
     made.had_absentee = false;
+    made.has_every_main_task = false;
   });
 }
 

@@ -35,6 +35,9 @@ struct team : registered {
   std::optional<host_block> shared;
   std::uint64_t allocations = 0;
 
+  // The main task's alone: whether the members' main tasks have met for a collective loop.
+  bool has_every_main_task = false;
+
   // Says who is inside already, so `nobody` is success.
   occupant try_enter(occupant as) noexcept {
     occupant before = occupant::nobody;
