@@ -252,8 +252,8 @@ profile assemble(std::span<const std::string> encoded) {
   add_flaw(whole, missing, "nothing was recorded");
   add_flaw(whole, rows.full, "there were more distinct stacks than fit, so later samples are missing");
   add_flaw(whole, rows.lacking_samples,
-           "most samples of a worker are missing: it was in a sleep that began before the profile, or it blocks the "
-           "profiler's signal");
+           "most samples of a worker are missing: it was in a sleep that began before the profile, it blocks the "
+           "profiler's signal, or it was still waiting for a core at the end");
   if (lacks_symbols(whole, false)) {
     whole.flaws.emplace_back(
         "The program's functions have no names: it is stripped, or its file has changed or is not here.");
