@@ -70,15 +70,19 @@ inline void load_whole(void* target, std::byte* source, std::size_t bytes) noexc
 // As memcpy, where other threads may be writing the same bytes in this way. Each byte gets one of the values.
 inline void store_contested(std::byte* target, const char* source, std::size_t bytes) noexcept {
   for (std::size_t done = 0; done < bytes;) {
-    const auto store_if_aligned = [&]<class Word>(Word /*kind*/) {
+    const auto store_if_aligned = [&]<class Word>(Word /*kind*/, std::size_t most) {
       if (bytes - done < sizeof(Word) || reinterpret_cast<std::uintptr_t>(target + done) % sizeof(Word) != 0)
         return false;
-      // Relaxed: the caller's fence publishes it.
-      word_at<Word>(target + done).store(value_at<Word>(source + done), std::memory_order_relaxed);
-      done += sizeof(Word);
+      const std::size_t words = std::min((bytes - done) / sizeof(Word), most);
+#pragma GCC unroll 4
+      for (std::size_t word = 0; word < words; ++word, done += sizeof(Word)) {
+        // Relaxed: the caller's fence publishes it.
+        word_at<Word>(target + done).store(value_at<Word>(source + done), std::memory_order_relaxed);
+      }
       return true;
     };
-    if (!store_if_aligned(std::uint64_t{}) && !store_if_aligned(std::uint32_t{})) store_if_aligned(std::uint8_t{});
+    if (!store_if_aligned(std::uint64_t{}, SIZE_MAX) && !store_if_aligned(std::uint32_t{}, 1))
+      store_if_aligned(std::uint8_t{}, 1);
   }
 }
 
