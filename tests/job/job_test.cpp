@@ -158,7 +158,8 @@ TEST(Array, EndingItsScopeUnderALoopEndsTheJob) {
 TEST(Array, MainTasksRunCollectiveLoopsOnManyTeamsAndOneAloneIsStillRefused) {
   const outcome ended = launch({"-n", "2", "--workers", "1", "--leaks", "off", scenarios, "main-tasks"});
   EXPECT_EQ(ended.status, 0) << ended.err;
-  EXPECT_THAT(ended.out, AllOf(testing::StartsWith("45000 "), HasSubstr("every member's right task")));
+  EXPECT_THAT(ended.out, AllOf(testing::StartsWith("45000\n"), HasSubstr("every member's right task"),
+                               testing::Not(HasSubstr("it ran"))));
 }
 
 TEST(Child, OfAForkCannotTouchItsParentsHeapOrJob) {

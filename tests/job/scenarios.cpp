@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <corbel/corbel.hpp>
 #include <cstdlib>
 #include <iostream>
@@ -93,7 +94,7 @@ int in_c_style() {
   return 0;
 }
 
-// Every locale runs this too. There are so many teams that the last takes over the record of an earlier one.
+// Every locale runs this too. There are so many teams that the last take over records of earlier ones.
 int loop_in_main_tasks() {
   if (corbel_init() != CORBEL_OK) return 1;
   const auto space = corbel::block(corbel::range{0, 10});
@@ -104,11 +105,18 @@ int loop_in_main_tasks() {
                    [](index_t i, index_t& own) { own += i; });
     all.destroy();
   }
-  const corbel::team last = corbel::world().split(0, 0);
-  try {
-    if (corbel::here() == 0) corbel::forall(last, space, [](index_t) {});
-  } catch (const corbel::error& refused) {
-    std::cout << sum << ' ' << refused.what();
+  std::array<corbel::team, 20> last;
+  for (corbel::team& each : last) each = corbel::world().split(0, 0);
+  if (corbel::here() == 0) {
+    std::cout << sum << '\n';
+    for (const corbel::team each : last) {
+      try {
+        corbel::forall(each, space, [](index_t) {});
+        std::cout << "it ran\n";
+      } catch (const corbel::error& refused) {
+        std::cout << refused.what() << '\n';
+      }
+    }
   }
   return corbel_finalize() == CORBEL_OK ? 0 : 1;
 }
