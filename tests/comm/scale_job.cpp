@@ -1,5 +1,5 @@
 // A job for scale_test.cpp. It does what every program does, and prints the most that one locale then holds: KiB of
-// memory, and descriptors.
+// memory, descriptors, and mappings of shared memory.
 #include <corbel/job.hpp>
 #include <corbel/reduce.hpp>
 #include <corbel/remote.hpp>
@@ -14,15 +14,23 @@
 
 namespace {
 
-// All but the pages of files, which the locales share.
+// Without the pages of files, and with its part of each page that it shares. A fault on shared memory also maps the
+// pages nearby that other locales have touched so far, so to count those whole would measure the order of the locales.
 std::int64_t resident_kib() {
-  std::ifstream status("/proc/self/status");
+  std::ifstream status("/proc/self/smaps_rollup");
   std::int64_t total = 0;
   for (std::string field; status >> field;) {
     std::int64_t kib = 0;
-    if ((field == "RssAnon:" || field == "RssShmem:") && status >> kib) total += kib;
+    if ((field == "Pss_Anon:" || field == "Pss_Shmem:") && status >> kib) total += kib;
   }
   return total;
+}
+
+std::int64_t shared_mappings() {
+  std::ifstream maps("/proc/self/maps");
+  std::int64_t count = 0;
+  for (std::string line; std::getline(maps, line);) count += line.find("/memfd:") != std::string::npos ? 1 : 0;
+  return count;
 }
 
 std::int64_t open_descriptors() { return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {}); }
@@ -36,8 +44,9 @@ void pass_a_value_round_and_measure() {
   if (inboxes[all.rank()].get() != all.rank()) throw std::runtime_error("a put was lost");
   const std::int64_t kib = all.all_reduce(resident_kib(), corbel::maximum());
   const std::int64_t descriptors = all.all_reduce(open_descriptors(), corbel::maximum());
+  const std::int64_t mappings = all.all_reduce(shared_mappings(), corbel::maximum());
   all.deallocate(inboxes);
-  if (all.rank() == 0) std::cout << kib << ' ' << descriptors << '\n';
+  if (all.rank() == 0) std::cout << kib << ' ' << descriptors << ' ' << mappings << '\n';
 }
 
 }  // namespace

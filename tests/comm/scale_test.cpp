@@ -20,6 +20,7 @@ struct job_shape {
   std::uint64_t most_spawns_sent = 0;
   int kib = 0;
   int descriptors = 0;
+  int mappings = 0;
 };
 
 job_shape shape_of(int locales, const std::string& transport) {
@@ -29,7 +30,7 @@ job_shape shape_of(int locales, const std::string& transport) {
                               transport, "--report", path, std::string(CORBEL_TEST_BIN) + "/comm_scale_job"}});
   EXPECT_EQ(ended.status, 0) << ended.err;
   job_shape found;
-  std::istringstream(ended.out) >> found.kib >> found.descriptors;
+  std::istringstream(ended.out) >> found.kib >> found.descriptors >> found.mappings;
 
   std::map<int, int> parent_of;
   std::map<int, std::uint64_t> sent_by;
@@ -43,8 +44,8 @@ job_shape shape_of(int locales, const std::string& transport) {
     for (int at = locale; at != 0 && hops < locales; at = parent_of.at(at)) ++hops;
     found.depth = std::max(found.depth, hops);
   }
-  fmt::print("{} locales, {}: depth {}, fan-out {}, {} KiB, {} descriptors\n", locales, transport, found.depth,
-             found.most_spawns_sent, found.kib, found.descriptors);
+  fmt::print("{} locales, {}: depth {}, fan-out {}, {} KiB, {} descriptors, {} shared mappings\n", locales, transport,
+             found.depth, found.most_spawns_sent, found.kib, found.descriptors, found.mappings);
   return found;
 }
 
@@ -60,7 +61,9 @@ TEST(scale, from_16_to_256_locales_the_tree_deepens_by_two_and_a_locale_hardly_g
   const job_shape many = shape_of(256, "auto");
   expect_tree(few, 3);
   expect_tree(many, 5);
-  EXPECT_LE(many.kib - few.kib, 2 * (256 - 16));
+  EXPECT_LE(many.kib - few.kib, 300);  // a page for each peer would be 960
+  // Its neighbours in a few trees. Which of them it must wake depends on timing.
+  EXPECT_LE(many.mappings, 256 / 4);
   EXPECT_LE(many.descriptors - few.descriptors, 2);
 }
 
