@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from surface import CORBEL, PATIENCE, SAMPLES, WATCHED, output, own_agent
+from surface import CORBEL, PATIENCE, REPORTS, SAMPLES, WATCHED, output, own_agent
 
 LEAK = {"file": "model.src", "line": 11, "name": "buffer", "blocks": 2, "bytes": 2000, "locales": [0, 1]}
 GET = {"file": "model.src", "line": 22, "array": "grid", "op": "get", "count": 1, "bytes": 8}
@@ -34,10 +34,11 @@ class Samples(unittest.TestCase):
             return subprocess.run([CORBEL, "run", "-n", "2", "--fail-on-leak", *options, WATCHED], input=b"",
                                   capture_output=True, timeout=PATIENCE).returncode
 
-    def test_a_report(self) -> None:
-        stored = json.loads((SAMPLES / "report.json").read_text())
-        del stored["version"]
-        self.assertTrue(holds(json.loads(output(CORBEL, "report", "--json", SAMPLES / "report.json")), stored))
+    def test_reports(self) -> None:
+        for name in REPORTS:
+            stored = json.loads((SAMPLES / name).read_text())
+            del stored["version"]
+            self.assertTrue(holds(json.loads(output(CORBEL, "report", "--json", SAMPLES / name)), stored), name)
         self.assertIn("#2 main at watched.c:54", output(CORBEL, "report", SAMPLES / "report.json"))
 
     def test_a_baseline_and_suppressions(self) -> None:

@@ -21,6 +21,8 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CORBEL_BUILD", "build/test")).resolve()
 CORBEL = BUILD / "bin/corbel"
 SAMPLES = SOURCE / "tests/release/1.0/samples"
+# Between them they have every field that is left out when empty.
+REPORTS = ("report.json", "report_of_all.json", "report_of_crash.json")
 WATCHED = BUILD / "tests/bin/watched_1.0"
 PATIENCE = 120
 
@@ -152,7 +154,9 @@ def of_json(scratch: Path) -> set[str]:
             documents[command] = output(CORBEL, command, "--json")
     documents["analysis"] = output(CORBEL, "report", "--json", SAMPLES / "profile.json")
     documents |= {name: (scratch / name).read_text() for name in ("report", "profile")}
-    return {f"json {line}" for name, text in documents.items() for line in fields_of(json.loads(text), name)}
+    rewritten = [("report", output(CORBEL, "report", "--json", SAMPLES / name)) for name in REPORTS]
+    return {f"json {line}" for name, text in [*documents.items(), *rewritten]
+            for line in fields_of(json.loads(text), name)}
 
 
 def promises(scratch: Path) -> set[str]:
