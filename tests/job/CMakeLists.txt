@@ -3,6 +3,7 @@ if(NOT CORBEL_SANITIZE)
   corbel_test_program(job_scenarios scenarios.cpp)
   corbel_plain_test(job SOURCES job_test.cpp USES nlohmann_json::nlohmann_json)
   target_compile_definitions(job PRIVATE EXAMPLES_BIN="${PROJECT_BINARY_DIR}/bin")
+  corbel_job_test(irregular_examples DISTRIBUTED SOURCES examples_test.cpp)
 endif()
 
 corbel_test_program(hung_job hung_job.cpp)
