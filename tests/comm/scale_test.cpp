@@ -63,6 +63,7 @@ TEST(scale, from_16_to_256_locales_the_tree_deepens_by_two_and_a_locale_hardly_g
   expect_tree(many, 5);
   EXPECT_LE(many.kib - few.kib, 300);  // a page for each peer would be 960
   // Its neighbours in a few trees. Which of them it must wake depends on timing.
+  EXPECT_GT(many.mappings, 0);
   EXPECT_LE(many.mappings, 256 / 4);
   EXPECT_LE(many.descriptors - few.descriptors, 2);
 }
