@@ -49,6 +49,9 @@ lay_down_files() {
   install -D -m 644 packaging/debian/lintian-overrides "$usr/share/lintian/overrides/corbel"
   mkdir -p "$docs"
   cp -r README.md docs examples "$docs"
+  # The manual links to these as its reference.
+  ln -s ../../../include "$docs/include"
+  install -D -m 644 agent/agent.proto "$docs/agent/agent.proto"
   # Their code is inside the binaries, and their licences ask for the notice to go with it.
   for package in libjemalloc-dev libcli11-dev nlohmann-json3-dev libfmt-dev libspdlog-dev; do
     install -D -m 644 "/usr/share/doc/$package/copyright" "$docs/third-party/$package"
