@@ -5,7 +5,7 @@ packages_of() {
   local group
   case $1 in
     library)
-      echo g++ cmake ninja-build ccache pkg-config libboost-context1.81-dev libboost-fiber1.81-dev libcli11-dev \
+      echo g++ cmake ninja-build ccache pkg-config libboost-context1.81-dev libcli11-dev \
         libdw-dev libfabric-dev libfmt-dev libhwloc-dev libjemalloc-dev libpmix-dev libspdlog-dev nlohmann-json3-dev \
         opencl-c-headers zlib1g-dev
       ;;
@@ -33,7 +33,10 @@ packages_of() {
         libpmix-dev libspdlog-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev libgtest-dev libgmock-dev
       ;;
     # libomp is version 14, Debian's default: two versions cannot be installed together.
-    peers) echo python3 libtbb-dev libomp5-14 libopenmpi-dev openmpi-bin libmimalloc-dev libgoogle-perftools-dev ;;
+    peers)
+      echo python3 libtbb-dev libomp5-14 libopenmpi-dev openmpi-bin libmimalloc-dev libgoogle-perftools-dev \
+        libboost-fiber1.81-dev
+      ;;
     leak_peers) echo python3 valgrind heaptrack ;;
     format) echo git clang-format-19 ;;
     layers) echo git python3 ;;
