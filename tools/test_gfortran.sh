@@ -18,7 +18,8 @@ for version in "$@"; do
   prefix=${XDG_CACHE_HOME:-$HOME/.cache}/corbel/gfortran$version
   if [[ ! -f $prefix/fetched ]]; then
     if ! command -v micromamba >/dev/null; then
-      not_tested "gfortran $version, since micromamba is not installed. With it, this fetches it from conda-forge."
+      # Debian has no package of it, so a fresh machine may lack it in CI too.
+      echo "dev: NOT TESTED: gfortran $version, since micromamba is not installed to fetch it from conda-forge." >&2
       continue
     fi
     mkdir -p "$(dirname "$prefix")"
