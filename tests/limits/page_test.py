@@ -70,6 +70,7 @@ def figures_of_code() -> dict[str, list[int]]:
         "A constant array": [named("rt/jit", "most_constant_bytes")],
         "An array that a kernel": [named("rt/gpu", "largest_object")],
         "Nesting": [named("rt/gpu", "deepest_nesting")],
+        "Steps of reading": [named("rt/gpu", "most_steps")],
         "Sites of a locale": [named("rt/telemetry", "max_sites") - 2],  # "(unknown)" and "(other sites)"
         "Combinations of site": [named("rt/telemetry", "max_traffic_rows")],
         "A site's file": [named("rt/telemetry", "max_text")],
@@ -92,6 +93,7 @@ def figures_of_code() -> dict[str, list[int]]:
         "Profiles that are taken": [named("rt/job", "most_at_once")],
         "One locale's part": found("agent", r"(?s)(?:class|struct) locale_part \{.*?most_bytes = (.+?);"),
         "Started tasks": [named("rt/task", "most_started_tasks")],
+        "Kinds of task": [named("rt/telemetry/task_list.hpp", name) for name in ("most_asked", "most_frames")],
         "Sites of a job": [named("agent", "most_sites")],
         "Jobs, and their locales": [named("agent", "most_metric_jobs"), named("agent", "most_metric_locales")],
         "A name in a metric's": [named("agent", "most_label_bytes")],
