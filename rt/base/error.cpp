@@ -77,7 +77,11 @@ error_ptr take_error(corbel_status status) noexcept {
   error_ptr taken(std::exchange(last_error, nullptr));
   if (taken && taken->status() == status) return taken;
   try {
-    return std::make_unique<error>(status, process.locale, fmt::format("a task returned status {}", status), "");
+    if (status == CORBEL_NO_MEMORY) return std::make_unique<error>(status, process.locale, "out of memory", "");
+    // Corbel's own statuses come with a message, unless memory was short a moment ago.
+    const char* const doubt = status < 0 ? ", and gave no message or had no memory for one" : "";
+    return std::make_unique<error>(status, process.locale, fmt::format("a task returned status {}{}", status, doubt),
+                                   "");
   } catch (const std::exception&) {
     return nullptr;
   }

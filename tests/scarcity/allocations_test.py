@@ -105,6 +105,12 @@ class Allocations(StarvingCase):
                 self.sweep_array(shape, [kind, "new", str(locale), "once"], 1000)
         self.assertGreater(self.tally["faults"], 100)
 
+    def test_arrays_when_the_error_is_refused_too(self) -> None:
+        for (shape, locale), kind, in_a_row in itertools.product(PLACES, KINDS, "234"):
+            if IS_THOROUGH or (shape, kind) == ("shm", "block"):
+                self.sweep_array(shape, [kind, "new", str(locale), in_a_row], 1000)
+        self.assertGreater(self.tally["faults"], 30)
+
     def test_first_arrays(self) -> None:
         for (shape, locale), kind, resource, manner in itertools.product(PLACES, KINDS, ("new", "system"), MANNERS):
             if IS_THOROUGH or (shape, kind, manner) == ("shm", "block", "lasting" if resource == "new" else "once"):

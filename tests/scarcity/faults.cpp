@@ -86,7 +86,7 @@ bool must_fail(resource asked) noexcept {
   const std::int64_t left = plan->skips_repeats && !plan->has_struck() && is_repeat() ? 1 : --plan->countdown;
   if (left == 0) describe_callers();
   is_exempt = false;
-  return left == 0 || (left < 0 && plan->lasts);
+  return left <= 0 && -left < plan->failures;
 }
 
 }  // namespace corbel::test

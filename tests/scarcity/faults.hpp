@@ -19,7 +19,7 @@ struct fault_plan {
   std::atomic<resource> wanted{resource::none};
   std::atomic<int> locale{0};
   std::atomic<int> started{0};             // locales that are through corbel_init
-  std::atomic<bool> lasts{false};          // all later requests fail too
+  std::atomic<std::int64_t> failures{1};   // of that many requests in a row
   std::atomic<bool> skips_repeats{false};  // a request does not count if an earlier one had the same nearest callers
   std::atomic<std::int64_t> countdown{0};  // the request that takes it to zero fails
 

@@ -6,6 +6,8 @@
 //   starved start RESOURCE LOCALE once|lasting N          request N of the start fails, counting each stack once
 //   starved KIND RESOURCE LOCALE once|lasting N LAST FILE so does each request from N to LAST, in making such an array
 //   starved heap KIND LOCALE                              the array is made with ever more room below the memory limit
+//
+// In place of once or lasting, a number says how many requests in a row fail.
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -20,6 +22,7 @@
 #include <corbel/remote.hpp>
 #include <corbel/sparse_array.hpp>
 #include <corbel/sync.hpp>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
@@ -97,8 +100,10 @@ bool try_array(std::string_view kind, Relent relent) {
       relent();
       was_made = true;
     });
-  } catch (const std::bad_alloc&) {
+  } catch (const std::bad_alloc& refusal) {
     relent();
+    const std::string_view why = refusal.what();
+    require(why.find("memory") != std::string_view::npos || why == "std::bad_alloc", "the error does not name memory");
     require(!was_made, "an array that was made cannot be used");
   }
   require(live_bytes() == 0, "blocks are left");
@@ -109,7 +114,8 @@ bool try_array(std::string_view kind, Relent relent) {
 void arm(fault_plan& plan, char** words, std::int64_t request) {
   const std::string_view name = words[2];
   plan.locale = std::atoi(words[3]);
-  plan.lasts = std::string_view(words[4]) == "lasting";
+  const std::string_view manner = words[4];
+  plan.failures = manner == "once" ? 1 : manner == "lasting" ? INT64_MAX : std::atoll(words[4]);
   plan.countdown = request;
   plan.wanted = name == "new" ? resource::operator_new : name == "malloc" ? resource::malloc : resource::system;
 }

@@ -13,6 +13,7 @@
 #include "rt/comm/access/windows.hpp"
 #include "rt/comm/aggregate/aggregator.hpp"
 #include "rt/comm/aggregate/items.hpp"
+#include "rt/comm/call/body.hpp"
 
 namespace corbel::rt::comm {
 
@@ -72,7 +73,7 @@ template <class Item>
       self->drain(own);
       // Earlier puts to mapped memory have had no fence, and this may go by way of the NIC.
       full_fence();
-      if (const corbel_status status = item.go_alone(array_of(element))) self->defer(take_error(status));
+      if (const corbel_status status = item.go_alone(array_of(element))) self->defer(error_behind(status));
     } else if (std::byte* const mapped =
                    may_go_directly(element) ? self->try_direct(own, item.at, item.bytes) : nullptr) {
       self->settle();

@@ -2,6 +2,7 @@
 #include "rt/comm/call/body.hpp"
 
 #include <cstdint>
+#include <new>
 
 #include "rt/base/process.hpp"
 #include "rt/base/shortage.hpp"
@@ -45,11 +46,11 @@ error_ptr call_aligned(corbel_remote_fn body, std::string_view argument, corbel_
 error_ptr error_behind(corbel_status status) noexcept {
   if (status == CORBEL_OK) [[likely]]
     return nullptr;
-  error_ptr why = take_error(status);
-  if (!why) {
-    return insist("there is no memory to pass an error on",
-                  [&] { return std::make_unique<error>(status, process.locale, "", ""); });
-  }
+  error_ptr why = insist("there is no memory to pass an error on", [&] {
+    error_ptr taken = take_error(status);
+    if (!taken) throw std::bad_alloc();
+    return taken;
+  });
   why->attach(nullptr, nullptr);
   return why;
 }
