@@ -17,7 +17,7 @@ packages_of() {
     test-build) for group in library agent gtest clang hosts fortran gpu; do packages_of "$group"; done ;;
     agent-tests) echo python3 tmux curl prometheus util-linux abigail-tools python3-protobuf ;;
     gtest) echo libgtest-dev libgmock-dev librapidcheck-dev libblas-dev python3-numpy ;;
-    consumers) echo python3 python3-junitparser python3-sarif-python-om bsdutils mandoc ;;
+    consumers) echo make python3 python3-junitparser python3-sarif-python-om bsdutils mandoc ;;
     profile-readers) echo python3 chromium protobuf-compiler golang-github-google-pprof-dev ;;
     hosts) echo iproute2 nftables libopenmpi-dev openmpi-bin ;;
     gpu) echo pocl-opencl-icd ocl-icd-opencl-dev ;;
