@@ -93,15 +93,16 @@ std::uint64_t live_bytes() {
 
 // Whether it could be made. Either way nothing may be left, and the next one must work.
 template <class Relent>
-bool try_array(std::string_view kind, Relent relent) {
+bool try_array(std::string_view kind, bool may_lose_type, Relent relent) {
   bool was_made = false;
   try {
     make_and_use(kind, [&] {
       relent();
       was_made = true;
     });
-  } catch (const std::bad_alloc& refusal) {
+  } catch (const std::exception& refusal) {
     relent();
+    require(may_lose_type || dynamic_cast<const std::bad_alloc*>(&refusal) != nullptr, "the error is no bad_alloc");
     const std::string_view why = refusal.what();
     require(why.find("memory") != std::string_view::npos || why == "std::bad_alloc", "the error does not name memory");
     require(!was_made, "an array that was made cannot be used");
@@ -136,7 +137,9 @@ void starve_arrays(fault_plan& plan, char** words) {
     std::printf("request %ld\n", request);
     std::fflush(stdout);
     arm(plan, words, request);
-    const bool was_made = try_array(words[1], [&] { plan.wanted = resource::none; });
+    // An element's own exception needs memory to keep its type.
+    const bool may_lose_type = std::string_view(words[1]) == "strings" && plan.failures > 1;
+    const bool was_made = try_array(words[1], may_lose_type, [&] { plan.wanted = resource::none; });
     require(was_made || plan.has_struck(), "an array failed with no fault");
     if (!plan.has_struck()) return static_cast<void>(std::puts("no more requests"));
   }
@@ -160,7 +163,7 @@ void starve_heap(std::string_view kind, int locale) {
     const auto relent = [&] {
       corbel::on(locale, [] { std::ranges::for_each(std::exchange(ballast, {}), corbel_deallocate); });
     };
-    if (try_array(kind, relent)) break;
+    if (try_array(kind, false, relent)) break;
     ++refusals;
   }
   std::printf("%d refusals\n", refusals);
