@@ -159,8 +159,8 @@ corbel_status free_own_sides(const void* argument, std::size_t bytes, corbel_rep
 }
 
 void free_sides(const corbel_index_plan& plan) {
-  require_ok(comm::on_range(plan.locales.lowest, plan.locales.count(), {free_own_sides, bytes_of(plan.name), plan.site},
-                            nullptr, nullptr));
+  require_ok(
+      comm::free_on_range(plan.locales.lowest, plan.locales.count(), {free_own_sides, bytes_of(plan.name), plan.site}));
   index_plans.give_back(plan.name);
 }
 

@@ -11,7 +11,6 @@
 #include "rt/array/statements.hpp"
 #include "rt/array/storage.hpp"
 #include "rt/base/log.hpp"
-#include "rt/base/shortage.hpp"
 #include "rt/base/sized_struct.hpp"
 #include "rt/base/sizes.hpp"
 #include "rt/comm/address.hpp"
@@ -141,19 +140,10 @@ void on_creator(const array_name& name, corbel_remote_fn body, site_id site, sit
                             made != nullptr ? take_name : nullptr, made));
 }
 
-// The pass may be repeated. To give it up would leave parts that nothing can free.
-void insist_on_all(const comm::call& pass) {
-  for (int failures = 1;; ++failures) {
-    const corbel_status status = comm::on_range(0, process.locales, pass, nullptr, nullptr);
-    if (status != CORBEL_NO_MEMORY) return require_ok(status);
-    outwait_shortage("there is no memory to free an array", failures);
-  }
-}
-
 // Two passes: a locale that has not yet heard of the end may still put to any part.
 void destroy_spread(const array_name& name, site_id site, site_id array) {
-  insist_on_all({retire_own_part, bytes_of(name), site, array});
-  insist_on_all({free_own_part, bytes_of(name), site, array});
+  require_ok(comm::free_on_range(0, process.locales, {retire_own_part, bytes_of(name), site, array}));
+  require_ok(comm::free_on_range(0, process.locales, {free_own_part, bytes_of(name), site, array}));
   on_creator(name, reuse_slot, site, array);
 }
 

@@ -14,9 +14,9 @@ std::string_view advice_on_limits() noexcept;
 // something. After too many `failures` of the same work, it ends the job with `problem` instead.
 void outwait_shortage(std::string_view problem, int failures) noexcept;
 
-// Runs `action` until it does not throw std::bad_alloc, or ends the job as above.
+// Runs `action` until it does not throw std::bad_alloc, or ends the job as above. Other exceptions pass.
 template <class Action>
-auto insist(std::string_view problem, const Action& action) noexcept {
+auto outlast_shortage(std::string_view problem, const Action& action) {
   for (int failures = 1;; ++failures) {
     try {
       return action();
@@ -24,6 +24,12 @@ auto insist(std::string_view problem, const Action& action) noexcept {
       outwait_shortage(problem, failures);
     }
   }
+}
+
+// The same, for an action that throws nothing else.
+template <class Action>
+auto insist(std::string_view problem, const Action& action) noexcept {
+  return outlast_shortage(problem, action);
 }
 
 }  // namespace corbel::rt

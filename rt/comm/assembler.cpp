@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "rt/base/bytes.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/comm/address.hpp"
 
 namespace corbel::rt::comm {
@@ -30,7 +31,9 @@ void assembler::add_fragment(const message_header& header, const fragment_header
     throw failure(CORBEL_BAD_ARGUMENT, "a fragment lies outside its message");
   }
   std::unique_lock hold(mutex_);
-  const auto [entry, is_first] = unfinished_.try_emplace({header.from, place.message});
+  // A fragment that is not counted would leave its message unfinished, and its sender waiting.
+  const auto [entry, is_first] = insist("there is no memory to take a message",
+                                        [&] { return unfinished_.try_emplace({header.from, place.message}); });
   unfinished& so_far = entry->second;
   if (is_first) {
     so_far.total = so_far.missing = place.total;

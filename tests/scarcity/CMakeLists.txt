@@ -3,7 +3,7 @@ if(CORBEL_SANITIZE)
   return()
 endif()
 
-add_library(starved_parts OBJECT faults.cpp starved.cpp)
+add_library(starved_parts OBJECT errands.cpp faults.cpp starved.cpp)
 target_include_directories(starved_parts PUBLIC "${PROJECT_SOURCE_DIR}")
 target_compile_options(starved_parts PRIVATE -O0)
 target_link_libraries(starved_parts PUBLIC Corbel::corbel ${CMAKE_DL_LIBS})

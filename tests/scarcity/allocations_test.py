@@ -1,13 +1,15 @@
-"""Fails each request for memory or a thread in turn, while a job starts and while it makes an array."""
+"""Fails each request for memory or a thread in turn, while a job starts, makes an array and does its work."""
 
 import itertools
 import re
 import subprocess
 from collections import Counter
 
-from starving import IS_THOROUGH, SHAPES, STARVED, Ending, StarvingCase, main
+from starving import CORBEL, IS_THOROUGH, SHAPES, STARVED, Ending, StarvingCase, main
 
 KINDS = ["local", "block", "stencil", "cyclic", "block_cyclic", "replicated", "tiled", "sparse", "strings", "large"]
+ERRANDS = ["transfers", "scattered", "overlapped", "aggregates", "tasks", "waits", "calls", "collectives",
+           "teams", "objects", "loops", "moves", "bad_transfers", "bad_aggregates", "bad_calls"]
 PLACES = [("alone", 0), ("shm", 0), ("shm", 1), ("ofi", 0), ("ofi", 1)]
 MANNERS = ["once", "lasting"]
 CAUSE = "memory|thread|No space left"
@@ -81,7 +83,7 @@ class Allocations(StarvingCase):
     def test_start_without_malloc(self) -> None:
         self.sweep_start("malloc", {("alone", 0, "lasting"): 13})
 
-    def sweep_array(self, shape: str, words: list[str], at_once: int) -> None:
+    def sweep_work(self, shape: str, words: list[str], at_once: int) -> None:
         """Each job takes `at_once` requests. Only a new job makes those that are for tables which it then keeps."""
         # Work that others wait for cannot be refused, so a lasting shortage may end the job.
         may_end = "there is no memory|cannot map shared memory" if "lasting" in words else None
@@ -102,19 +104,39 @@ class Allocations(StarvingCase):
         self.environment.update(CORBEL_LEAKS="all", CORBEL_FAIL_ON_LEAK="1")
         for (shape, locale), kind in itertools.product(PLACES, KINDS):
             if IS_THOROUGH or shape == "shm" or (shape, locale, kind) == ("ofi", 1, "stencil"):
-                self.sweep_array(shape, [kind, "new", str(locale), "once"], 1000)
+                self.sweep_work(shape, [kind, "new", str(locale), "once"], 1000)
         self.assertGreater(self.tally["faults"], 100)
 
     def test_arrays_when_the_error_is_refused_too(self) -> None:
         for (shape, locale), kind, in_a_row in itertools.product(PLACES, KINDS, "234"):
             if IS_THOROUGH or (shape, kind) == ("shm", "block"):
-                self.sweep_array(shape, [kind, "new", str(locale), in_a_row], 1000)
+                self.sweep_work(shape, [kind, "new", str(locale), in_a_row], 1000)
         self.assertGreater(self.tally["faults"], 30)
+
+    def test_errands(self) -> None:
+        for shape, errand, locale, in_a_row in itertools.product(("shm", "ofi"), ERRANDS, "01", "1234"):
+            self.environment["CORBEL_FAIL_ON_LEAK"] = "0" if errand == "teams" else "1"
+            if IS_THOROUGH or (shape, in_a_row) == ("shm", "4" if errand == "bad_aggregates" else "1"):
+                self.sweep_work(shape, [errand, "new", locale, in_a_row], 1000)
+        self.assertGreater(self.tally["faults"], 300)
+
+    def test_a_call_that_part_of_its_tree_refuses(self) -> None:
+        for locale in range(1, 7):
+            command = [CORBEL, "run", "-n", "7", "--workers", "1", "--fail-on-leak", STARVED, "collectives", "new",
+                       str(locale), "3", "1", "1000", f"plan{locale}"]
+            self.judge(self.run_job(command), command, STARVED, None)
+
+    def test_a_gpu_driver_that_finds_no_memory_is_not_taken_for_absent(self) -> None:
+        # The first few requests are for the thread that looks.
+        endings = (self.run_job([*SHAPES["shm"], STARVED + "_of_malloc", "gpus", "malloc", "0", "once", request,
+                                 request, f"plan{request}"]) for request in map(str, range(1, 20)))
+        self.assertTrue(any(ending.worked() and re.search("libcuda.* cannot be loaded: Cannot allocate", ending.err)
+                            for ending in endings))
 
     def test_first_arrays(self) -> None:
         for (shape, locale), kind, resource, manner in itertools.product(PLACES, KINDS, ("new", "system"), MANNERS):
             if IS_THOROUGH or (shape, kind, manner) == ("shm", "block", "lasting" if resource == "new" else "once"):
-                self.sweep_array(shape, [kind, resource, str(locale), manner], 1)
+                self.sweep_work(shape, [kind, resource, str(locale), manner], 1)
         self.assertGreater(self.tally["faults"], 20)
 
     def test_arrays_at_the_memory_limit(self) -> None:

@@ -7,7 +7,7 @@
 //   starved KIND RESOURCE LOCALE once|lasting N LAST FILE so does each request from N to LAST, in making such an array
 //   starved heap KIND LOCALE                              the array is made with ever more room below the memory limit
 //
-// In place of once or lasting, a number says how many requests in a row fail.
+// In place of once or lasting, a number says how many requests in a row fail. KIND may also name one of errands.cpp.
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -30,6 +30,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tests/scarcity/errands.hpp"
 #include "tests/scarcity/faults.hpp"
 
 namespace {
@@ -37,15 +38,8 @@ namespace {
 using corbel::index_t;
 using corbel::range;
 using corbel::test::fault_plan;
+using corbel::test::require;
 using corbel::test::resource;
-
-constexpr int wrong_status = 99;
-
-void require(bool holds, const char* what) {
-  if (holds) return;
-  std::fprintf(stderr, "WRONG: %s\n", what);
-  ::_exit(wrong_status);
-}
 
 corbel::domain<1> domain_of(std::string_view kind) {
   // Large enough for the workers to fill it.
@@ -91,6 +85,11 @@ std::uint64_t live_bytes() {
   return all;
 }
 
+bool names_memory(const std::exception& refusal) {
+  const std::string_view why = refusal.what();
+  return why.find("memory") != std::string_view::npos || why.find("std::bad_alloc") != std::string_view::npos;
+}
+
 // Whether it could be made. Either way nothing may be left, and the next one must work.
 template <class Relent>
 bool try_array(std::string_view kind, bool may_lose_type, Relent relent) {
@@ -103,8 +102,7 @@ bool try_array(std::string_view kind, bool may_lose_type, Relent relent) {
   } catch (const std::exception& refusal) {
     relent();
     require(may_lose_type || dynamic_cast<const std::bad_alloc*>(&refusal) != nullptr, "the error is no bad_alloc");
-    const std::string_view why = refusal.what();
-    require(why.find("memory") != std::string_view::npos || why == "std::bad_alloc", "the error does not name memory");
+    require(names_memory(refusal), "the error does not name memory");
     require(!was_made, "an array that was made cannot be used");
   }
   require(live_bytes() == 0, "blocks are left");
@@ -130,19 +128,45 @@ fault_plan& shared_plan(const char* path) {
   return *static_cast<fault_plan*>(place);
 }
 
-// No message is sent beforehand, since the first has requests of its own.
-void starve_arrays(fault_plan& plan, char** words) {
-  while (plan.started != corbel::num_locales()) ::usleep(200);
+// `attempt()` ends the shortage, and says whether the work was done.
+template <class Attempt>
+void refuse_in_turn(fault_plan& plan, char** words, Attempt attempt) {
   for (std::int64_t request = std::atoll(words[5]); request <= std::atoll(words[6]); ++request) {
     std::printf("request %ld\n", request);
     std::fflush(stdout);
     arm(plan, words, request);
-    // An element's own exception needs memory to keep its type.
-    const bool may_lose_type = std::string_view(words[1]) == "strings" && plan.failures > 1;
-    const bool was_made = try_array(words[1], may_lose_type, [&] { plan.wanted = resource::none; });
-    require(was_made || plan.has_struck(), "an array failed with no fault");
+    const bool was_done = attempt();
+    require(was_done || plan.has_struck(), "it failed with no fault");
     if (!plan.has_struck()) return static_cast<void>(std::puts("no more requests"));
   }
+}
+
+// Whether it worked. Either way it must work the next time.
+bool try_errand(fault_plan& plan, const corbel::test::errand& run) {
+  bool has_worked = true;
+  try {
+    run();
+  } catch (const std::exception& refusal) {
+    require(names_memory(refusal), refusal.what());
+    has_worked = false;
+  }
+  plan.wanted = resource::none;
+  run();
+  return has_worked;
+}
+
+void starve(fault_plan& plan, char** words) {
+  while (plan.started != corbel::num_locales()) ::usleep(200);
+  const std::string_view kind = words[1];
+  const auto starve_errand = [&](const corbel::test::errand& run) {
+    refuse_in_turn(plan, words, [&] { return try_errand(plan, run); });
+  };
+  if (corbel::test::with_errand(kind, starve_errand)) return;
+  // No message is sent beforehand, since the first has requests of its own.
+  refuse_in_turn(plan, words, [&] {
+    // An element's own exception needs memory to keep its type.
+    return try_array(kind, kind == "strings" && plan.failures > 1, [&] { plan.wanted = resource::none; });
+  });
 }
 
 // The limit is checked when a thread's cache is refilled, so the caches are emptied first.
@@ -210,7 +234,7 @@ int main(int count, char** words) {
       corbel::coforall_locales([] { allocate_at_new_sites(); });
     }
     if (count == 8) {
-      starve_arrays(plan, words);
+      starve(plan, words);
       return corbel::coforall_locales([] { all_tried.count_down(); });
     }
     if (mode == "heap") return starve_heap(words[2], std::atoi(words[3]));

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "rt/base/shortage.hpp"
 #include "rt/comm/access/atomic_word.hpp"
 #include "rt/comm/address.hpp"
 #include "rt/comm/network.hpp"
@@ -52,6 +53,13 @@ void flight::part::ended(const char* fault) noexcept {
   done_.signal();
 }
 
+error_ptr flight::part::why_it_failed() const {
+  const std::string problem = refusal_ ? std::string(refusal_->message())
+                                       : fmt::format("cannot reach locale {}: {}", locale_of(call_.at), fault_);
+  return std::make_unique<error>(refusal_ ? refusal_->status() : CORBEL_PEER_LOST, process.locale,
+                                 explain(call_.name, call_.site, problem), "");
+}
+
 template <class Launch>
 void flight::add(const access_call& call, landing result, std::size_t held_bytes, Launch launch) {
   while (!parts_.empty() && (parts_.size() >= most_parts || held_bytes_ + held_bytes > most_held_bytes)) land_oldest();
@@ -96,11 +104,7 @@ void flight::land_oldest() noexcept {
   part& oldest = parts_.front();
   oldest.done_.wait();
   if (oldest.refusal_ || oldest.fault_ != nullptr) {
-    const std::string problem =
-        oldest.refusal_ ? std::string(oldest.refusal_->message())
-                        : fmt::format("cannot reach locale {}: {}", locale_of(oldest.call_.at), oldest.fault_);
-    keep_if_first(std::make_unique<error>(oldest.refusal_ ? oldest.refusal_->status() : CORBEL_PEER_LOST,
-                                          process.locale, explain(oldest.call_.name, oldest.call_.site, problem), ""));
+    if (!failed_) failed_ = insist("there is no memory to pass an error on", [&] { return oldest.why_it_failed(); });
   } else if (const landing& result = oldest.result_; result.target != nullptr && result.scattered) {
     unpack(*result.scattered, side::local, result.target,
            {result.first_run, result.bytes / result.scattered->run_bytes()}, oldest.copy_.data());

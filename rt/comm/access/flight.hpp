@@ -91,6 +91,8 @@ class flight {
    private:
     friend flight;
 
+    [[nodiscard]] error_ptr why_it_failed() const;
+
     access_call call_;
     landing result_;
     std::size_t held_bytes_;  // in buffers at either end

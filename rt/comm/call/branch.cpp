@@ -26,7 +26,8 @@ class relay final : public branch {
     byte_reader reader(bytes_);
     header_ = reader.value<spawn_header>();
     argument_ = reader.raw(header_.argument_bytes);
-    sites_ = decode_sites(reader.rest());
+    sites_text_ = reader.rest();
+    sites_ = decode_sites(sites_text_);
     if (header_.targets.is_valid(process.locales)) below_.emplace(hosts(), header_.targets, process.locale);
     if (!below_ || !below_->sender_is_root()) {
       throw failure(CORBEL_BAD_ARGUMENT, "a spawn came to a locale that it was not for");
@@ -38,9 +39,10 @@ class relay final : public branch {
 
   static void start(const std::shared_ptr<relay>& self) noexcept {
     self->self_ = self;
-    self->spread(*self->below_, self->header_, self->sites_, [&](envelope to, const spawn_header& header) {
-      net().out.post(to, std::array{bytes_of(header), std::string_view(self->bytes_).substr(sizeof header)}, self);
-    });
+    self->spread(
+        *self->below_, self->header_, self->sites_, self->sites_text_, [&](envelope to, const spawn_header& header) {
+          net().out.post(to, std::array{bytes_of(header), std::string_view(self->bytes_).substr(sizeof header)}, self);
+        });
     task::submit(run, self.get(), self->sites_.site, self->sites_.trail);
     sanitizer::release(self.get());
   }
@@ -71,6 +73,7 @@ class relay final : public branch {
   std::string bytes_;
   spawn_header header_{};
   std::string_view argument_;
+  std::string_view sites_text_;
   call_sites sites_{};
   std::optional<children> below_;
   std::shared_ptr<relay> self_;  // until the answer is posted
@@ -97,25 +100,41 @@ call_sites decode_sites(std::string_view bytes) {
 envelope branch::open_child(child& next, int locale, const spawn_header& header, call_sites sites) noexcept {
   next.parent = this;
   next.locale = locale;
+  next.targets = header.targets;
   // Relaxed: the own part is unfinished, so the count cannot reach zero meanwhile.
   unfinished_.fetch_add(1, std::memory_order_relaxed);
   if (header.counted != 0) {
     telemetry::count_traffic(sites.site, sites.array, telemetry::operation::spawn, next.locale, header.argument_bytes);
   }
-  // Another child may have the call already, and wait for this one in a collective.
+  return next.open();
+}
+
+// Another child may have the call already, and wait for this one in a collective.
+envelope branch::child::open() noexcept {
   const ticket opened =
-      insist("there is no memory to pass a call on", [&] { return net().requests.open(locale, next); });
+      insist("there is no memory to pass a call on", [&] { return net().requests.open(locale, *this); });
   return call_envelope(locale, call_verb::tree, opened);
 }
 
 void branch::child::answered(error_ptr failed, std::string_view data) noexcept {
-  try {
-    if (!failed) records = data;
-  } catch (const std::bad_alloc&) {
-    failed = current_error();
+  const bool lacked_memory = failed && failed->status() == CORBEL_NO_MEMORY;
+  if (refusals == 0) {
+    try {
+      if (!failed) records = data;
+    } catch (const std::bad_alloc&) {
+      failed = current_error();
+    }
+    if (failed) records = failure_record(locale, *failed);
   }
-  if (failed) records = failure_record(locale, *failed);
-  parent->finish_part();
+  lacked_memory ? call_off() : parent->finish_part();
+}
+
+// The child's subtree may never have got the call, while other locales wait for it in a collective or for a halo. A
+// spawn with no body and no argument makes each locale there abandon the call.
+void branch::child::call_off() noexcept {
+  if (refusals++ != 0) outwait_shortage("there is no memory to take a call on another locale", refusals);
+  const spawn_header nothing{{}, 0, targets, 0, 0};
+  net().out.post(open(), std::array{bytes_of(nothing), parent->encoded_sites_});
 }
 
 void branch::finish_own(std::string record) noexcept {

@@ -48,9 +48,12 @@ class branch {
   branch() = default;
   ~branch() = default;
 
-  // Has `send(envelope, header)` pass the call on to each child.
+  // Has `send(envelope, header)` pass the call on to each child. `encoded_sites` lasts as long as the branch is
+  // unfinished.
   template <class Send>
-  void spread(const children& below, spawn_header header, call_sites sites, Send send) noexcept {
+  void spread(const children& below, spawn_header header, call_sites sites, std::string_view encoded_sites,
+              Send send) noexcept {
+    encoded_sites_ = encoded_sites;
     std::size_t index = 0;
     for (const auto& [locale, targets] : below.all()) {
       header.targets = targets;
@@ -69,15 +72,20 @@ class branch {
  private:
   struct child final : awaited {
     void answered(error_ptr failed, std::string_view data) noexcept override;
+    envelope open() noexcept;
+    void call_off() noexcept;
 
     branch* parent = nullptr;
     int locale = 0;
+    subtree targets{};
+    int refusals = 0;  // for lack of memory: of the call, and then of calling it off
     std::string records;
   };
 
   envelope open_child(child& next, int locale, const spawn_header& header, call_sites sites) noexcept;
   void finish_part() noexcept;
 
+  std::string_view encoded_sites_;
   std::string own_;
   std::array<child, fan_out> children_;
   std::atomic<int> unfinished_{1};  // the own part, and the children that have not answered

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rt/base/log.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/base/sizes.hpp"
 #include "rt/comm/call/branch.hpp"
 #include "rt/comm/call/direct.hpp"
@@ -33,7 +34,7 @@ class tree_top final : public branch {
     const std::string encoded_sites = encode_sites(sites);
     const spawn_header first{to_code(reinterpret_cast<const void*>(what.fn)), what.argument.size(), targets,
                              static_cast<std::uint16_t>(what.counted), static_cast<std::uint16_t>(wants_reply)};
-    spread(below, first, sites, [&](envelope to, const spawn_header& header) {
+    spread(below, first, sites, encoded_sites, [&](envelope to, const spawn_header& header) {
       net().out.send(to, std::array{bytes_of(header), what.argument, std::string_view(encoded_sites)}, what.site);
     });
     finish_own(below.sender_is_root() ? record_of_run(what.fn, what.argument, what.site, sites.joint_call, wants_reply)
@@ -139,6 +140,14 @@ corbel_status on_range(int first_locale, int count, const call& what, corbel_rec
     if (count == 1) return call_and_wait(run_as::task, first_locale, what, {receive, context});
     return tree_top(what.site).run(subtree::whole(first_locale, count, process.locale), what, receive, context);
   });
+}
+
+corbel_status free_on_range(int first_locale, int count, const call& pass) noexcept {
+  for (int failures = 1;; ++failures) {
+    const corbel_status status = on_range(first_locale, count, pass, nullptr, nullptr);
+    if (status != CORBEL_NO_MEMORY) return status;
+    outwait_shortage("there is no memory to free an array or another object on its locales", failures);
+  }
 }
 
 corbel_status may_call_all(telemetry::site_id site) noexcept {

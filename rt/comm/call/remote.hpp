@@ -26,6 +26,10 @@ struct call {
 corbel_status on_range(int first_locale, int count, const call& what, corbel_receive_fn receive,
                        void* context) noexcept;
 
+// The same for a pass that frees something, and may be repeated. To give it up would leave parts that nothing can free,
+// so a shortage of memory is outwaited, or ends the job.
+corbel_status free_on_range(int first_locale, int count, const call& pass) noexcept;
+
 // Fails as a call on all locales would inside corbel_local_only or a handler. The second also says so on standard
 // error, since it is for destructors, which cannot.
 corbel_status may_call_all(telemetry::site_id site) noexcept;

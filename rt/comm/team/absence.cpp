@@ -199,14 +199,17 @@ void remind(int locale, const team& of, std::uint64_t meeting, const context& wa
 }
 
 void handle_reminder(const message& arrived) {
-  byte_reader reader(arrived.payload);
-  const auto asked = reader.value<reminder>();
-  if ((asked.team & founding_bit) != 0) {
-    std::vector<int> founders;
-    while (!reader.rest().empty()) founders.push_back(reader.value<int>());
-    founding_team(founders);
-  }
-  absences.add(asked);
+  // It has no ticket, so it cannot be refused.
+  outlast_shortage("there is no memory to take a message", [&] {
+    byte_reader reader(arrived.payload);
+    const auto asked = reader.value<reminder>();
+    if ((asked.team & founding_bit) != 0) {
+      std::vector<int> founders;
+      while (!reader.rest().empty()) founders.push_back(reader.value<int>());
+      founding_team(founders);
+    }
+    absences.add(asked);
+  });
 }
 
 joint_body::joint_body(std::uint64_t call) noexcept : call_(call) {

@@ -1,9 +1,10 @@
 // Gather, all-gather and all-to-all: the calls in which each member has parts of its own.
 #include <algorithm>
 #include <cstring>
-#include <deque>
+#include <list>
 #include <vector>
 
+#include "rt/base/shortage.hpp"
 #include "rt/comm/team/collective.hpp"
 
 namespace corbel::rt::comm::teams {
@@ -38,11 +39,13 @@ class parts {
 using parts_in = parts<const std::byte>;
 using parts_out = parts<std::byte>;
 
-// Receives that are all open at once.
+// Receives that are all open at once. The members have met by then, so it is too late to refuse the call.
 class arrivals {
  public:
   void expect(const collective& call, int rank, stage part, std::uint64_t step, bytes_out target) noexcept {
-    if (!target.empty()) open_.emplace_back(call, rank, part, step, target);
+    if (target.empty()) return;
+    insist("there is no memory to take part in a collective",
+           [&] { open_.emplace_back(call, rank, part, step, target); });
   }
   void wait() noexcept {
     for (collective::incoming& each : open_) each.wait();
@@ -50,7 +53,7 @@ class arrivals {
   }
 
  private:
-  std::deque<collective::incoming> open_;
+  std::list<collective::incoming> open_;
 };
 
 void copy_part(bytes_in from, bytes_out to) noexcept {
