@@ -112,10 +112,22 @@ void parse_paths(std::vector<std::string>& into, std::string_view value, bool (*
   add(value);
 }
 
+bool is_html(std::string_view path) {
+  const std::string name = lower_case(path);
+  return name.ends_with(".html") || name.ends_with(".htm");
+}
+
 bool has_report_extension(std::string_view path) {
   const std::string name = lower_case(path);
   return name.ends_with(".json") || name.ends_with(".xml") || name.ends_with(".sarif") || name.ends_with(".txt") ||
-         name.ends_with(".log");
+         name.ends_with(".log") || is_html(name);
+}
+
+void parse_reports(options& into, std::string_view value) {
+  parse_paths(into.reports, value, has_report_extension);
+  if (std::ranges::any_of(into.reports, is_html)) {
+    expected("a report that is not HTML. Write FILE.json, and make the page with `corbel report FILE.json --html OUT`");
+  }
 }
 
 bool is_existing_file(std::string_view path) {
@@ -140,8 +152,9 @@ void parse_link_timeout(options& into, std::string_view value) {
   constexpr std::uint64_t least = 2;
   constexpr std::uint64_t most = 86'400;
   value = trimmed(value);
-  if (value.ends_with('s')) value.remove_suffix(1);
-  const std::uint64_t seconds = parse_count(value).value_or(0);
+  const std::uint64_t unit = value.ends_with('h') ? 3600 : value.ends_with('m') ? 60 : 1;
+  if (unit != 1 || value.ends_with('s')) value.remove_suffix(1);
+  const std::uint64_t seconds = std::min(parse_count(value).value_or(0), most + 1) * unit;
   if (seconds < least || seconds > most) expected(fmt::format("a whole number of seconds from {} to {}", least, most));
   into.link_timeout = std::chrono::seconds(seconds);
 }
@@ -195,9 +208,9 @@ constexpr std::array<option_spec, 26> specs{{
        into.memory_limit = is_word(value, "auto") ? 0 : parse_size_within(value, 1U << 20U, most_size, {"auto"});
      },
      [](const options& from) { return from.memory_limit == 0 ? std::string("auto") : format_size(from.memory_limit); }},
-    {"report", "FILE", "Write a report: JUnit for .xml, SARIF for .sarif, text for .txt, else JSON; may be repeated",
-     [](options& into, std::string_view value) { parse_paths(into.reports, value, has_report_extension); },
-     [](const options& from) { return show_paths(from.reports); }, true},
+    {"report", "FILE",
+     "Write a report: JUnit for .xml, SARIF for .sarif, text for .txt or .log, else JSON; may be repeated",
+     parse_reports, [](const options& from) { return show_paths(from.reports); }, true},
     {"suppressions", "FILE", "Hide the leaks that FILE's leak:PATTERN lines match; may be repeated",
      [](options& into, std::string_view value) { parse_paths(into.suppressions, value, is_existing_file); },
      [](const options& from) { return show_paths(from.suppressions); }, true},

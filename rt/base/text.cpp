@@ -77,7 +77,7 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
 
   const std::string unit = lower_case(trimmed(text.substr(number.size())));
   if (unit.empty() || unit == "b") return parse_count(number);
-  const std::size_t power = std::string_view("kmgtp").find(unit.front());
+  const std::size_t power = std::string_view("kmgtpe").find(unit.front());
   const std::string_view suffix = std::string_view(unit).substr(1);
   if (power == std::string_view::npos || !(suffix.empty() || suffix == "b" || suffix == "i" || suffix == "ib")) {
     return std::nullopt;

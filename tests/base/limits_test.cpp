@@ -47,6 +47,11 @@ TEST(limits, a_bad_value_gets_the_range_or_the_nearest_word) {
     };
   };
   EXPECT_NO_THROW(setting_of("memory-limit", "1024P")());
+  EXPECT_NO_THROW(setting_of("memory-limit", "1.0 EiB")());
+  EXPECT_NO_THROW(setting_of("link-timeout", "1m")());
+  EXPECT_NO_THROW(setting_of("link-timeout", "24h")());
+  EXPECT_THAT(setting_of("link-timeout", "25h"), fails_saying("from 2 to 86400"));
+  EXPECT_THAT(setting_of("report", "leaks.HTML,leaks.json"), fails_saying("--html OUT"));
   EXPECT_THAT(setting_of("memory-limit", "1025P"), fails_saying("at most 1.0 EiB"));
   EXPECT_THAT(setting_of("stack-size", "99999999P"), fails_saying("from 64.0 KiB to 4.0 GiB"));
   EXPECT_THAT(setting_of("shuffle", "18446744073709551616"), fails_saying("below 2^64"));
