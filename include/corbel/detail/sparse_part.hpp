@@ -59,10 +59,15 @@ class sparse_part {
     // The holder can no longer be named, so an empty array of the same name and line stands in for it.
     corbel_array stand_in{};
     constexpr corbel_range none{0, 0};
+    constexpr const char* problem = "its scope ended while a loop was using it";
     corbel_array_create_local(&stand_in, 1, &none, 1, nullptr, made_at_.named(name_.c_str()).handle());
-    corbel_array_fail(stand_in, CORBEL_BAD_STATE, "its scope ended while a loop was using it",
-                      "Join the task that uses it before the array's scope ends.", first_loop_);
-    std::fprintf(stderr, "corbel: locale %d: %s\n", corbel_here(), corbel_last_error()->message);
+    corbel_array_fail(stand_in, CORBEL_BAD_STATE, problem, "Join the task that uses it before the array's scope ends.",
+                      first_loop_);
+    if (const corbel_error* const why = corbel_last_error(); why != nullptr && why->status == CORBEL_BAD_STATE) {
+      std::fprintf(stderr, "corbel: locale %d: %s\n", corbel_here(), why->message);
+    } else {  // memory is short
+      std::fprintf(stderr, "corbel: locale %d: array \"%s\": %s\n", corbel_here(), name_.c_str(), problem);
+    }
     std::abort();
   }
 
