@@ -28,7 +28,7 @@ constexpr const char* keys_notes = R"(No file is ever overwritten.
 
 Examples:
   corbel keys                                 for your own agents, on all hosts
-  sudo corbel keys --user ada --out ada-keys  lets ada ask root's agents about her jobs)";
+  sudo corbel keys --user ada --output keys   lets ada ask root's agents about her jobs)";
 
 constexpr const char* ps_notes = R"(Examples:
   corbel ps
@@ -112,7 +112,7 @@ void add_keys(CLI::App& app, keys_arguments& typed) {
   add_keys_option(command, typed.keys);
   add_text(command, "--days", "N", typed.days, "How long the certificates hold (default: 1825)");
   CLI::Option* const user = add_text(command, "--user", "NAME", typed.user, "Sign a certificate for this user instead");
-  CLI::Option* const out = add_text(command, "--out", "DIR", typed.out, "Where that user's keys go")->needs(user);
+  CLI::Option* const out = add_text(command, "--output", "DIR", typed.out, "Where that user's keys go")->needs(user);
   user->needs(out);
   command.footer(keys_notes)->callback([&typed] { run_keys(typed); });
 }

@@ -79,7 +79,7 @@ void run_keys(const keys_arguments& typed) {
   const auto days = static_cast<int>(typed.days ? count_in(*typed.days, "--days", 1, 36500) : default_days);
   const std::string folder = agent::keys_folder(typed.keys);
   if (typed.user) {
-    if (typed.out->empty()) refuse_usage("--out is empty");
+    if (typed.out->empty()) refuse_usage("--output is empty");
     agent::make_user_keys(folder, *typed.user, *typed.out, days);
     print_output(
         fmt::format("The keys for {} are in {}. Give that folder to them alone, as their ~/.config/corbel/keys.\n",

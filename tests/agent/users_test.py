@@ -65,7 +65,7 @@ class Users(AgentCase):
         self.assertIn("is for root", self.call(*self.run_as(ADA), "agent", "--all-users").stderr)
 
     def test_a_users_certificate_shows_their_jobs_alone(self) -> None:
-        self.corbel("keys", "--user", str(BOB), "--out", str(self.scratch / "bob"))
+        self.corbel("keys", "--user", str(BOB), "--output", str(self.scratch / "bob"))
         jobs = self.ask("ps", "--agent", self.port, "--keys", str(self.scratch / "bob"))["jobs"]
         self.assertEqual([(job["id"], job["user"]) for job in jobs], [("bbbb0002", str(BOB))])
 

@@ -1,5 +1,6 @@
 // How a loop's body may take its items, and with REFUSED_* defined, what must not compile. See expect_refusals.cmake.
 #include <corbel/gpu_launch.hpp>
+#include <corbel/gpu_loop.hpp>
 #include <corbel/kernel.hpp>
 #include <corbel/sparse_loop.hpp>
 #include <utility>
@@ -33,10 +34,12 @@ void loop_bodies(double& total, [[maybe_unused]] array<double>& a, [[maybe_unuse
   forall(s, with(sum), [](index_t, double& x, auto t) { t += x; });                           // refused
   forall(all, with(sum), sealed<double>());                                                   // refused
   launch(on, all, with(g, sum), CORBEL_KERNEL((index_t i, auto x, auto t) { t += x(i); }));   // refused
+  forall(all, cpu_share(25), with(sum), by_reference, [](gpu, range, auto t) { t += 1; });    // refused
 #elif defined(REFUSED_INTENTS)
   forall(a.domain(), with(a), [](index_t i, auto x) { x(i) = 1; });  // refused
 #else
   forall(all, with(sum), by_reference);
+  forall(all, cpu_share(25), with(sum), by_reference, [](gpu, range, auto& t) { t += 1; });
   forall(all, with(sum), sealed<double&>());
   forall(all, with(sum), sealed_and_generic());
   launch(on, all, with(g, sum), CORBEL_KERNEL((index_t i, auto x, auto& t) { t += x(i); }));

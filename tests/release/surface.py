@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -131,8 +132,19 @@ def endless_job(program: str, *arguments: str) -> Iterator[None]:
             job.terminate()
 
 
+@contextlib.contextmanager
+def stopped_locale() -> Iterator[None]:
+    [job] = (each for each in json.loads(output(CORBEL, "ps", "--json"))["jobs"] if each["ended"] is None)
+    os.kill(job["processes"][-1]["pid"], signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(job["processes"][-1]["pid"], signal.SIGCONT)
+
+
 def of_rows(scratch: Path) -> set[str]:
-    """The fields that only a job which is busy, grows or hangs shows."""
+    """The fields that only a job which is busy, grows or hangs shows, and those of an agent that is not there."""
+    agents = f"unix:{scratch}/run_of_rows/agent.sock,unix:{scratch}/absent.sock"
     with own_agent(scratch / "run_of_rows"):
         with endless_job("lively_job"):
             lines = (fields_with_rows("top", "top", "busiest_sites")
@@ -141,7 +153,11 @@ def of_rows(scratch: Path) -> set[str]:
         with endless_job("hung_job", "locks"):
             lines |= fields_with_rows("tasks", "tasks --timeout 50", "groups[].stack", "groups[].awaited_groups",
                                       "findings[].groups", "findings[].locales")
-    wanted = re.compile(r"(top\.busiest_sites|comm\.rates|leaks\.growth|tasks)\b")
+            for command in ("ps", "top", "leaks", "comm", "tasks"):
+                lines |= fields_with_rows(command, f"{command} --agent {agents}", "unreachable")
+            with stopped_locale():
+                lines |= fields_with_rows("tasks", "tasks", "missing")
+    wanted = re.compile(r"(top\.busiest_sites|comm\.rates|leaks\.growth|tasks|\w+\.unreachable)\b")
     # Whether a forecast is a number or null depends on timing.
     return {f"json {line}" for line in lines if wanted.match(line) and not line.endswith("seconds_left number")}
 
@@ -155,7 +171,8 @@ def of_json(scratch: Path) -> set[str]:
     documents["analysis"] = output(CORBEL, "report", "--json", SAMPLES / "profile.json")
     documents |= {name: (scratch / name).read_text() for name in ("report", "profile")}
     rewritten = [("report", output(CORBEL, "report", "--json", SAMPLES / name)) for name in REPORTS]
-    return {f"json {line}" for name, text in [*documents.items(), *rewritten]
+    advised = ("analysis", output(CORBEL, "report", "--json", SOURCE / "tests/profile/version_1.json"))
+    return {f"json {line}" for name, text in [*documents.items(), *rewritten, advised]
             for line in fields_of(json.loads(text), name)}
 
 

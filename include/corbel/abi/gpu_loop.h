@@ -84,7 +84,7 @@ CORBEL_API corbel_status corbel_gpu_reside(corbel_array array, corbel_site site)
  * resident. Fails with CORBEL_BAD_STATE, and does nothing, if it is not resident or a loop is using it. */
 CORBEL_API corbel_status corbel_gpu_release(corbel_array array, corbel_site site) CORBEL_NOEXCEPT;
 
-/* The name to give the uses and operands of a loop with a kernel: `array`, unless that is resident. Never blocks. */
-CORBEL_API corbel_array corbel_gpu_name(corbel_array array) CORBEL_NOEXCEPT;
+/* The array to give the uses and operands of a loop with a kernel: `array`, unless that is resident. Never blocks. */
+CORBEL_API corbel_array corbel_gpu_operand_array(corbel_array array) CORBEL_NOEXCEPT;
 
 #endif

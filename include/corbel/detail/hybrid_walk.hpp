@@ -64,7 +64,7 @@ template <class Use>
   requires requires(Use use) { use.items.selection(), use.flags; }
 Use by_gpu_name(const Use& use) noexcept {
   using ref = decltype(use.items);
-  const corbel_array name = corbel_gpu_name(use.items.handle());
+  const corbel_array name = corbel_gpu_operand_array(use.items.handle());
   if constexpr (std::is_constructible_v<ref, corbel_array, corbel_selection>) {
     return {ref(name, *use.items.selection()), use.flags};
   } else {
@@ -148,6 +148,7 @@ struct by_hybrid_bodies {
 
   template <class Bodies, class... Items>
   static void split(const corbel_share* share, const Bodies& bodies, site where, const Items&... items) {
+    detail::require_accumulators_by_reference<decltype(bodies.on_gpu), std::tuple<gpu, dense<R>>, Items...>();
     int count = 0;
     check(corbel_gpu_count(&count));
     // The workers' results go straight to their targets. Each GPU's are kept apart, and follow in order.

@@ -150,4 +150,6 @@ corbel_status corbel_gpu_release(corbel_array array, corbel_site site) noexcept 
   return array::attempt("a gpu_residence", [&] { gpu::release(array::name_of(array), telemetry::id_of(site)); });
 }
 
-corbel_array corbel_gpu_name(corbel_array array) noexcept { return array::handle_of(array::name_in_force(array)); }
+corbel_array corbel_gpu_operand_array(corbel_array array) noexcept {
+  return array::handle_of(array::name_in_force(array));
+}

@@ -76,7 +76,7 @@ static int run(void) {
   EXPECT(CORBEL_OK, corbel_gpu_reside(items, CORBEL_SITE));
   EXPECT(CORBEL_BAD_STATE, corbel_gpu_reside(items, CORBEL_SITE));
 
-  const corbel_array_use use = {corbel_gpu_name(items), CORBEL_INOUT, NULL};
+  const corbel_array_use use = {corbel_gpu_operand_array(items), CORBEL_INOUT, NULL};
   const corbel_domain_loop loop = {sizeof loop, &space, &use, 1, NULL, 0, NULL, on_owner, add_reply, &total};
   for (int round = 0; round < 2; ++round) EXPECT(CORBEL_OK, corbel_forall_domain(&loop, CORBEL_SITE));
   EXPECT(CORBEL_BAD_STATE, corbel_array_get(&element, &items, NULL, &last, 1, CORBEL_SITE));
