@@ -237,7 +237,7 @@ CAF_ENTRY void _gfortran_caf_register(std::size_t size, registration kind, void*
         refuse("gfortran does not say which part of a coarray CHANGE TEAM associates\n  Associate a whole coarray.");
       }
     } else if (kind < registration::component_token) {
-      allocate_coarray(size, kind, token, *variable, what.site, call);
+      in_step_with_others([&] { allocate_coarray(size, kind, token, *variable, what.site, call); });
     } else {
       refuse("this gfortran registers a kind of coarray, %d, that Corbel does not know", static_cast<int>(kind));
     }

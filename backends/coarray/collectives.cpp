@@ -26,7 +26,12 @@ template <class Body>
 void with_elements(const descriptor_head& data, bool keeps_result, corbel_site site, Body body) {
   if (data.is_dense()) return body(data.data, data.count());
   const section scattered(data, 0);
-  const plain_buffer packed = make_buffer(data.count(), data.element_bytes);
+  plain_buffer packed;
+  try {
+    packed = make_buffer(data.count(), data.element_bytes);
+  } catch (...) {
+    refuse_own_shortage();
+  }
   scattered.read(packed.get(), site);
   body(packed.get(), data.count());
   if (keeps_result) scattered.write(packed.get(), site);

@@ -61,6 +61,8 @@ void fail_by(corbel_status status) {
   refuse("%s", text);
 }
 
+void refuse_own_shortage() { refuse("there is no memory to take part, and the other images would wait for ever"); }
+
 void* allocate_plain(std::size_t bytes) {
   void* const block = std::malloc(std::max<std::size_t>(bytes, 1));
   if (block == nullptr) fail(stat_no_memory, "cannot allocate %zu bytes", bytes);

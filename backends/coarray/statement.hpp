@@ -3,6 +3,8 @@
 
 #include <corbel/abi/status.h>
 
+#include <new>
+
 #include "backends/coarray/gfortran.hpp"
 
 namespace corbel::caf {
@@ -24,6 +26,19 @@ struct statement {
 inline void check(corbel_status status) {
   if (status != CORBEL_OK) [[unlikely]]
     fail_by(status);
+}
+
+// In a statement of all images, a shortage that the others know nothing of. With STAT= this image would go on, and
+// its next such statement would pair with the one that they still wait in.
+[[noreturn, gnu::cold]] void refuse_own_shortage();
+
+template <class Step>
+void in_step_with_others(Step step) {
+  try {
+    step();
+  } catch (const std::bad_alloc&) {
+    refuse_own_shortage();
+  }
 }
 
 // As malloc, but never null.

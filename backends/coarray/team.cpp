@@ -170,9 +170,11 @@ CAF_ENTRY void _gfortran_caf_form_team(int number, std::uintptr_t* variable, con
   if (stat != nullptr) what = {what.name, what.site, stat, errmsg, length};
   execute(what, [&] {
     const wish own{number, new_index != nullptr ? *new_index : 0, new_index != nullptr ? 1 : 0, corbel_here()};
-    const std::vector<wish> wishes = gather_wishes(parent, own, what);
-    *variable = value_of(form(parent, number, wishes, what.site));
-    if (wishes.size() < parent.locales.size()) parent.check(CORBEL_FAILED, what.site);
+    in_step_with_others([&] {
+      const std::vector<wish> wishes = gather_wishes(parent, own, what);
+      *variable = value_of(form(parent, number, wishes, what.site));
+      if (wishes.size() < parent.locales.size()) parent.check(CORBEL_FAILED, what.site);
+    });
   });
 }
 

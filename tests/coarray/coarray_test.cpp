@@ -169,6 +169,13 @@ TEST(program, is_told_its_mistakes) {
   expect_refusal(two.play("not_allocated"), "the coarray is not allocated");
 }
 
+TEST(program, ends_if_an_image_has_no_memory_to_join_a_collective) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer's malloc ends the process at such a request";
+#endif
+  expect_refusal(job_shape{2}.play("sum_without_memory"), "the other images would wait");
+}
+
 TEST(program, of_one_image_is_only_warned_of_a_low_cosubscript) {
   const outcome alone = job_shape{1}.play("image_zero");
   EXPECT_EQ(alone.status, 0);
