@@ -134,17 +134,15 @@ void on_all(const comm::call& what, corbel_receive_fn receive = nullptr, void* c
   require_ok(comm::on_range(0, process.locales, what, receive, context));
 }
 
-void on_creator(const array_name& name, corbel_remote_fn body, site_id site, site_id array,
-                array_name* made = nullptr) {
-  require_ok(comm::on_range(static_cast<int>(name.creator), 1, {body, bytes_of(name), site, array},
-                            made != nullptr ? take_name : nullptr, made));
+void free_on_creator(const array_name& name, corbel_remote_fn body, site_id site, site_id array) {
+  require_ok(comm::free_on_range(static_cast<int>(name.creator), 1, {body, bytes_of(name), site, array}));
 }
 
 // Two passes: a locale that has not yet heard of the end may still put to any part.
 void destroy_spread(const array_name& name, site_id site, site_id array) {
   require_ok(comm::free_on_range(0, process.locales, {retire_own_part, bytes_of(name), site, array}));
   require_ok(comm::free_on_range(0, process.locales, {free_own_part, bytes_of(name), site, array}));
-  on_creator(name, reuse_slot, site, array);
+  free_on_creator(name, reuse_slot, site, array);
 }
 
 // Two passes: each locale makes its part, then each learns where the others' are. After that no access needs to ask.
@@ -209,7 +207,8 @@ array_name create(const layout& indices, element_kind kind, const contents& init
 array_name clone(const array_name& source, site_id site) {
   if (is_foreign(source)) {
     array_name made{};
-    on_creator(source, clone_for_another, site, telemetry::unknown_site, &made);
+    require_ok(comm::on_range(static_cast<int>(source.creator), 1, {clone_for_another, bytes_of(source), site},
+                              take_name, &made));
     return made;
   }
   const held_array original(source, site);
@@ -234,7 +233,7 @@ void destroy(const array_name& name, site_id site) {
   if (is_local(name)) {
     if (was_made_here(name)) [[likely]]
       return destroy_local(name, site);
-    return on_creator(name, destroy_for_another, site, telemetry::unknown_site);
+    return free_on_creator(name, destroy_for_another, site, telemetry::unknown_site);
   }
   const spread_record* const record = spread_arrays.find(name);
   if (record == nullptr) throw_not_alive(name, site);

@@ -9,7 +9,7 @@ from starving import CORBEL, IS_THOROUGH, SHAPES, STARVED, Ending, StarvingCase,
 
 KINDS = ["local", "block", "stencil", "cyclic", "block_cyclic", "replicated", "tiled", "sparse", "strings", "large"]
 ERRANDS = ["transfers", "scattered", "overlapped", "aggregates", "tasks", "waits", "calls", "collectives",
-           "teams", "objects", "loops", "moves", "bad_transfers", "bad_aggregates", "bad_calls"]
+           "teams", "objects", "far_free", "loops", "moves", "bad_transfers", "bad_aggregates", "bad_calls"]
 PLACES = [("alone", 0), ("shm", 0), ("shm", 1), ("ofi", 0), ("ofi", 1)]
 MANNERS = ["once", "lasting"]
 CAUSE = "memory|thread|No space left"
@@ -124,7 +124,13 @@ class Allocations(StarvingCase):
         for locale in range(1, 7):
             command = [CORBEL, "run", "-n", "7", "--workers", "1", "--fail-on-leak", STARVED, "collectives", "new",
                        str(locale), "3", "1", "1000", f"plan{locale}"]
-            self.judge(self.run_job(command), command, STARVED, None)
+            ending = self.run_job(command)
+            self.assertIn("fault:", ending.err)
+            self.judge(ending, command, STARVED, None)
+
+    def test_the_first_question_about_the_world(self) -> None:
+        self.sweep_work("shm", ["world", "new", "1", "once"], 1)
+        self.assertGreater(self.tally["faults"], 3)
 
     def test_a_gpu_driver_that_finds_no_memory_is_not_taken_for_absent(self) -> None:
         # The first few requests are for the thread that looks.

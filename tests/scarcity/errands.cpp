@@ -96,6 +96,8 @@ void bad_transfers(const places& at) {
     at.nowhere.put(unordered, 1);
     fence();
   });
+  expect_error([&] { async([&] { at.outside.get(unordered, got[0]); }).get(); });
+  expect_error([&] { async([&] { static_cast<void>(at.nowhere.get(nonblocking, got[0])); }).get(); });
 }
 
 void bad_aggregates(const places& at) {
@@ -175,6 +177,21 @@ void objects(const places& /*at*/) {
   items.add_indices(std::vector<index_t>{0, elements - 1});
   forall(items, [](index_t i, index_t& value) { value = i; });
   require(items.get(elements - 1) == elements - 1, "a sparse array has a wrong value");
+}
+
+// The first question about the world makes its record.
+void world_size(const places& /*at*/) {
+  coforall_locales([] { require(world().size() == num_locales(), "the world has a wrong size"); });
+}
+
+void free_anothers_array(const places& /*at*/) {
+  const corbel_array theirs = on(1, [] {
+    corbel_array made{};
+    constexpr corbel_range indices{0, elements};
+    detail::check(corbel_array_create_local(&made, 1, &indices, 1, nullptr, nullptr));
+    return made;
+  });
+  detail::check(corbel_array_destroy(theirs, nullptr));
 }
 
 void waits(const places& /*at*/) {
@@ -257,6 +274,8 @@ bool with_errand(std::string_view name, const std::function<void(const errand&)>
                                                                 {"objects", objects},
                                                                 {"waits", waits},
                                                                 {"gpus", gpus},
+                                                                {"world", world_size},
+                                                                {"far_free", free_anothers_array},
                                                                 {"loops", loops},
                                                                 {"moves", moves}};
   const auto found = all.find(name);

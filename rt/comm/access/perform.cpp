@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "rt/base/log.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/comm/access/unordered.hpp"
 #include "rt/comm/network.hpp"
 
@@ -85,5 +86,7 @@ void corbel_transfer_drop(corbel_transfer handle) noexcept {
   error_ptr failed = std::unique_ptr<corbel_transfer_s>(handle)->open.finish();
   if (!failed) return;
   if (task::running_handler != task::unmarked) fatal({failed->message()});
-  comm::own_unordered().open.keep_if_first(std::move(failed));
+  insist("there is no memory to pass an error on", [] {
+    return &comm::own_unordered();
+  })->open.keep_if_first(std::move(failed));
 }

@@ -9,6 +9,7 @@
 
 #include "rt/base/log.hpp"
 #include "rt/base/process.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/task/restrictions.hpp"
 #include "rt/task/scope.hpp"
 #include "rt/task/worker.hpp"
@@ -28,11 +29,13 @@ error_ptr complete(unordered_operations& own) noexcept {
 
 error_ptr missing_fence(const unordered_operations& own) noexcept {
   if (own.unfenced_call == nullptr) return nullptr;
-  const std::string message = fmt::format(
-      "unordered {} at {}: its task ended without a fence, so the result may not have been stored\n"
-      "  Call corbel::fence in the same task, before the result is used.",
-      own.unfenced_call, telemetry::describe_site(own.unfenced_site));
-  return std::make_unique<error>(CORBEL_BAD_STATE, process.locale, message, "");
+  return insist("there is no memory to pass an error on", [&] {
+    const std::string message = fmt::format(
+        "unordered {} at {}: its task ended without a fence, so the result may not have been stored\n"
+        "  Call corbel::fence in the same task, before the result is used.",
+        own.unfenced_call, telemetry::describe_site(own.unfenced_site));
+    return std::make_unique<error>(CORBEL_BAD_STATE, process.locale, message, "");
+  });
 }
 
 error_ptr settle(unordered_operations& own) noexcept {

@@ -1,6 +1,8 @@
 // Branches, and the one that serves a spawn message.
 #include "rt/comm/call/branch.hpp"
 
+#include <fmt/core.h>
+
 #include <memory>
 #include <optional>
 #include <utility>
@@ -132,7 +134,12 @@ void branch::child::answered(error_ptr failed, std::string_view data) noexcept {
 // The child's subtree may never have got the call, while other locales wait for it in a collective or for a halo. A
 // spawn with no body and no argument makes each locale there abandon the call.
 void branch::child::call_off() noexcept {
-  if (refusals++ != 0) outwait_shortage("there is no memory to take a call on another locale", refusals);
+  if (refusals++ != 0) {
+    std::array<char, 64> text{};
+    const auto written =
+        fmt::format_to_n(text.data(), text.size(), "there is no memory on locale {} to take a call", locale);
+    outwait_shortage({text.data(), written.out}, refusals);
+  }
   const spawn_header nothing{{}, 0, targets, 0, 0};
   net().out.post(open(), std::array{bytes_of(nothing), parent->encoded_sites_});
 }

@@ -83,7 +83,7 @@ corbel_status reuse_name(const void* argument, std::size_t bytes, corbel_reply* 
 corbel_status drop_instances(const global_name& name, telemetry::site_id site) noexcept {
   const corbel_status status = free_on_range(0, process.locales, {drop_instance, bytes_of(name), site});
   if (status != CORBEL_OK) return status;
-  return on_range(static_cast<int>(name.creator), 1, {reuse_name, bytes_of(name), site}, nullptr, nullptr);
+  return free_on_range(static_cast<int>(name.creator), 1, {reuse_name, bytes_of(name), site});
 }
 
 [[gnu::cold]] corbel_status fail_without_instance(const global_name& name, corbel_site site) noexcept {

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <map>
 #include <mutex>
+#include <new>
 #include <set>
 
 #include "rt/comm/ofi/pieces.hpp"
@@ -96,7 +97,10 @@ struct purged_range {
 bool recall_range(const purged_range& range, std::unique_lock<std::mutex>& hold) {
   if (range.is_back()) return true;
   if (std::ranges::any_of(range.borrowers(), [](int each) { return lending.overdue.contains(each); })) return false;
-  for (piece_name name = range.first; name <= range.last; ++name.index) lending.recalled.insert(name);
+  // All or none, if memory is short.
+  std::multiset<piece_name> names;
+  for (piece_name name = range.first; name <= range.last; ++name.index) names.insert(name);
+  lending.recalled.merge(names);
   for (const auto& [name, piece] : range.pieces()) {
     for (const auto& [borrower, count] : piece.loans) {
       net().out.post(about_a_piece(borrower, fabric_verb::recall), std::array{bytes_of(name)});
@@ -117,7 +121,11 @@ bool purge_unpinned(void* start, std::size_t bytes, mem::discarder discard) noex
   const purged_range range{piece_at(home->id, offset), piece_at(home->id, offset + bytes - 1)};
 
   std::unique_lock hold(lending.mutex);
-  if (!lending.open || !recall_range(range, hold)) return false;
+  try {
+    if (!lending.open || !recall_range(range, hold)) return false;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
   while (!range.pieces().empty()) {
     const auto next = range.pieces().begin();
     if (!fabric().deregister(next->second.region)) return false;

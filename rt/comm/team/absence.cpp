@@ -52,6 +52,8 @@ struct failed_body {
 // No locale but its caller learns when a call has ended, so only the latest failures are kept.
 constexpr std::size_t failed_bodies_kept = 1024;
 
+constexpr std::string_view no_memory_to_stand_in = "there is no memory to release the members of a collective";
+
 // Null once this locale has begun the meeting. No member ends one before all have begun it, so none waits in a later.
 team* team_waiting_for(const reminder& asked) {
   team* const found = find_team(asked.team);
@@ -230,7 +232,9 @@ void abandon_joint_call(std::uint64_t call, telemetry::site_id site) noexcept {
 
 bool will_not_come(const context& waiting) noexcept { return absences.has_excuse_for(waiting); }
 
-void begin_finalizing() noexcept { absences.begin_finalizing(); }
+void begin_finalizing() noexcept {
+  insist(no_memory_to_stand_in, [] { absences.begin_finalizing(); });
+}
 
 void dismiss_stand_ins() noexcept {
   while (!absences.try_dismiss()) pause_for_occupant();
@@ -252,10 +256,8 @@ corbel_status corbel_publish_state(corbel_status state) noexcept {
     return rt::fail(CORBEL_BAD_STATE, "corbel_publish_state: this locale has published its state already");
   }
   teams::count_all_as_freed();
-  return rt::guarded([] {
-    teams::absences.state_has_changed();
-    return CORBEL_OK;
-  });
+  rt::insist(teams::no_memory_to_stand_in, [] { teams::absences.state_has_changed(); });
+  return CORBEL_OK;
 }
 
 corbel_status corbel_state_of(int locale, corbel_status* state, corbel_site site) noexcept {

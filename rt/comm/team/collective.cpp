@@ -3,6 +3,9 @@
 
 #include <fmt/core.h>
 
+#include <memory>
+
+#include "rt/base/shortage.hpp"
 #include "rt/comm/comm.hpp"
 #include "rt/comm/permission.hpp"
 #include "rt/comm/team/meeting.hpp"
@@ -111,12 +114,12 @@ void collective::receive(int rank, stage part, std::uint64_t step, bytes_out tar
 void finish_barrier() {
   if (process.locales == 1) return;
   // It has no id, so it never pairs with a team of the program's. Only the main task comes here.
-  static teams::team* everyone = nullptr;
-  if (everyone == nullptr) {
-    everyone = new teams::team;
-    everyone->members.locales = teams::all_locales();
-    everyone->members.rank = process.locale;
-  }
+  static teams::team* const everyone = insist("there is no memory to meet the other locales at the end", [] {
+    auto made = std::make_unique<teams::team>();
+    made->members.locales = teams::all_locales();
+    made->members.rank = process.locale;
+    return made.release();
+  });
   teams::begin_finalizing();
   teams::meeting::attend_last(*everyone);
   teams::dismiss_stand_ins();

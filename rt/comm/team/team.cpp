@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "rt/base/bytes.hpp"
+#include "rt/base/shortage.hpp"
 #include "rt/comm/network.hpp"
 
 namespace corbel::rt::comm::teams {
@@ -42,7 +43,9 @@ std::vector<int> all_locales() {
   return all;
 }
 
-team& make_world() { return add_team(world_id, all_locales()); }
+team& make_world() noexcept {
+  return *insist("there is no memory for the team of all locales", [] { return &add_team(world_id, all_locales()); });
+}
 
 std::uint64_t hash_of(std::span<const int> locales) noexcept {
   return hash_bytes({reinterpret_cast<const char*>(locales.data()), locales.size_bytes()});

@@ -53,8 +53,8 @@ struct team : registered {
 
 [[gnu::visibility("hidden")]] extern constinit registry<team> all_teams;
 
-// The world's record is made at its first use.
-team& make_world();
+// The world's record is made at its first use, which may be a question that cannot fail.
+team& make_world() noexcept;
 inline team* find_team(std::uint64_t id) {
   team* const found = all_teams.find(id);
   return found == nullptr && id == world_id ? &make_world() : found;
