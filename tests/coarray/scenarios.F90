@@ -82,7 +82,7 @@ program scenarios
   case ('event_without_poster')
     if (me == 1) event wait (signal)
   case ('sum_without_memory')
-    call sum_too_many()
+    call sum_too_many(stat)
   case ('still_allocated')
     allocate (kept(1000)[*], grid%cells(10, 10))
   case ('message')
@@ -161,16 +161,6 @@ contains
     end team
   end subroutine
 #endif
-
-  ! The section has gaps, so it is copied, and no memory can hold that. None of it is read.
-  subroutine sum_too_many()
-    use iso_c_binding, only: c_f_pointer, c_loc
-    integer, target :: first
-    integer, pointer :: endless(:)
-    first = 0
-    call c_f_pointer(c_loc(first), endless, [2_int64**59])
-    call co_sum(endless(::2), stat=stat)
-  end subroutine
 
   subroutine make_traffic()
     integer :: value, some(1024)

@@ -21,6 +21,18 @@ contains
     previous_image = modulo(this_image() - 2, num_images()) + 1
   end function
 
+  ! The section has gaps, so it is copied, and no memory can hold that. None of it is read.
+  ! In scenarios.F90, this makes gfortran 16.2 crash at a later coindexed reference.
+  subroutine sum_too_many(stat)
+    use iso_c_binding, only: c_f_pointer, c_loc
+    integer, intent(out) :: stat
+    integer, target :: first
+    integer, pointer :: endless(:)
+    first = 0
+    call c_f_pointer(c_loc(first), endless, [2_int64**59])
+    call co_sum(endless(::2), stat=stat)
+  end subroutine
+
   subroutine start_drawing()
     state = modulo(seed, 2147483646_int64) + 1
   end subroutine
