@@ -139,6 +139,21 @@ class ended_tasks {
 constinit thread_local clock::time_point latest_wait = never;
 constinit thread_local clock::time_point earned_until{};
 
+// A yield to a thread that computes costs that thread's whole time slice, while a sleeper gets the core back as soon as
+// it is woken. So after a slow yield this thread sleeps at once for a while, which bounds the loss to a small part.
+constexpr auto slow_yield = std::chrono::milliseconds(1);
+constexpr int sleeping_per_slow_yield = 32;
+constexpr clock::duration longest_without_yields = std::chrono::milliseconds(250);
+constinit thread_local clock::time_point no_yields_until;
+
+void offer_core() noexcept {
+  const clock::time_point before = clock::now();
+  sched_yield();
+  const clock::time_point after = clock::now();
+  if (after - before < slow_yield) return;
+  no_yields_until = after + std::min((after - before) * sleeping_per_slow_yield, longest_without_yields);
+}
+
 void wait_for_work(worker& self) noexcept {
   bool is_searcher = false;
   for (;;) {
@@ -252,7 +267,7 @@ bool spinner::spin() noexcept {
     eager_ = eager_polls;
     if (oversubscribed) rounds_ = 0;
   } else if (oversubscribed) {
-    if (rounds_ > 0) sched_yield();
+    if (rounds_ > 0) offer_core();
   } else if (eager_ > 0) {
     --eager_;
     return true;
@@ -270,7 +285,7 @@ bool spinner::spin() noexcept {
   if (!look_around(now)) return false;
   const std::uint32_t halvings =
       failed_before_ % spins_between_trials == 0 ? 0 : std::min(failed_before_, most_halvings);
-  self_.spun_out = oversubscribed ? rounds_ > yields_when_oversubscribed
+  self_.spun_out = oversubscribed ? rounds_ > yields_when_oversubscribed || now < no_yields_until
                                   : now - start_ > spin_time / (1U << halvings) && now > earned_until;
   // Unless this one runs out too, it has ended in time.
   self_.failed_spins = self_.spun_out ? failed_before_ + 1 : 0;
